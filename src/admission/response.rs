@@ -1,0 +1,91 @@
+//! From a verdict to the AdmissionReview that the API server reads.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::Serialize;
+
+use super::{
+    request::{API_VERSION, KIND, Request},
+    verdict::Verdict,
+};
+use crate::{config::Action, metrics::Decision, rules::Finding};
+
+/// Argo CD cuts a message at the first phrase. At the others, Flux with `force` deletes the live object.
+/// They can come only from users' text, and a no-break space defuses them.
+const DEFUSED: [(&str, &str); 3] =
+    [("map[", "map\u{a0}["), ("is immutable", "is\u{a0}immutable"), ("immutable field", "immutable\u{a0}field")];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Review<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: &'a Response<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Status {
+    code: u16,
+    reason: &'static str,
+    message: String,
+}
+
+impl<'a> Response<'a> {
+    pub fn allow(uid: &'a str) -> Self {
+        Self { uid, allowed: true, status: None, patch_type: None, patch: None, warnings: Vec::new() }
+    }
+
+    pub fn new(request: &'a Request<'a>, verdict: &Verdict) -> Self {
+        let mut response = Self::allow(&request.uid);
+        let messages = |wanted| {
+            let findings = verdict.findings.iter().filter(move |(_, action)| *action == wanted);
+            findings.map(|(finding, _)| message(finding)).collect::<Vec<_>>()
+        };
+        response.warnings = messages(Action::Warn);
+        let denials = messages(Action::Deny);
+        if !denials.is_empty() {
+            response.allowed = false;
+            // On 409 or 422, `kubectl apply --force` and Flux would delete the live object.
+            response.status = Some(Status { code: 403, reason: "Forbidden", message: denials.join(" ") });
+        } else if !verdict.patch.is_empty() {
+            response.patch_type = Some("JSONPatch");
+            response.patch = Some(BASE64_STANDARD.encode(to_json(&verdict.patch)));
+        }
+        response
+    }
+
+    pub fn decision(&self) -> Decision {
+        match self {
+            Self { allowed: false, .. } => Decision::Denied,
+            Self { patch: Some(_), .. } => Decision::Patched,
+            _ => Decision::Allowed,
+        }
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        to_json(&Review { api_version: API_VERSION, kind: KIND, response: self })
+    }
+}
+
+fn message(finding: &Finding) -> String {
+    DEFUSED.iter().fold(finding.to_string(), |text, (phrase, defused)| text.replace(phrase, defused))
+}
+
+/// These types hold only strings, numbers and string-keyed maps, which always serialize.
+fn to_json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).unwrap_or_default()
+}

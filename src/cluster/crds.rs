@@ -1,0 +1,159 @@
+//! Watches CRDs for their default status. Schemas are skipped while parsing, and never held.
+
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+
+use arc_swap::ArcSwap;
+use k8s_openapi::ClusterResourceScope;
+use kube::{Api, Client, Resource, api::ObjectMeta, runtime::watcher};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+use super::mirror::Mirror;
+use crate::{
+    facts::{Crds, Facts},
+    metrics::Metrics,
+};
+
+/// A page is held whole while it is parsed, and one CRD can be a megabyte.
+const PAGE_SIZE: u32 = 10;
+
+pub async fn watch(client: Client, facts: &ArcSwap<Facts>, metrics: &Metrics) {
+    let config = watcher::Config::default().page_size(PAGE_SIZE);
+    let mirror = Mirror { name: "crds", api: Api::<Crd>::all(client), config, metrics };
+    mirror
+        .run(digest, |digests| {
+            let mut crds = Crds::default();
+            for (group, kind, defaults) in digests.into_iter().flat_map(BTreeMap::values) {
+                crds.insert(group, kind, Arc::clone(defaults));
+            }
+            facts.store(Arc::new(Facts { crds: Arc::new(crds) }));
+        })
+        .await;
+}
+
+/// `None` if a schema cannot be read, which leaves the kind unknown.
+fn digest(crd: Crd) -> Option<(String, String, Arc<[Value]>)> {
+    let mut defaults = Vec::new();
+    let versions = crd.spec.versions.into_iter();
+    for status in versions.filter_map(|version| version.schema.root.properties.status) {
+        let schema: Defaults = serde_json::from_str(status.get()).ok()?;
+        let mut status = schema.default.clone().unwrap_or_else(|| json!({}));
+        schema.fill(&mut status);
+        if status != json!({}) && !defaults.contains(&status) {
+            defaults.push(status);
+        }
+    }
+    Some((crd.spec.group, crd.spec.names.kind, defaults.into()))
+}
+
+/// The parts of a schema that decide its defaults.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Defaults {
+    default: Option<Value>,
+    properties: BTreeMap<String, Defaults>,
+    items: Option<Box<Defaults>>,
+    additional_properties: Option<Additional>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Additional {
+    Schema(Box<Defaults>),
+    Flag(serde::de::IgnoredAny),
+}
+
+impl Defaults {
+    /// Fills in defaults from the top down, as the API server does.
+    fn fill(&self, value: &mut Value) {
+        match (value, &self.items) {
+            (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| schema.fill(item)),
+            (Value::Object(fields), _) => {
+                for (name, schema) in &self.properties {
+                    if let Some(default) = &schema.default {
+                        fields.entry(name).or_insert_with(|| default.clone());
+                    }
+                }
+                for (name, field) in fields {
+                    match (self.properties.get(name), &self.additional_properties) {
+                        (Some(schema), _) => schema.fill(field),
+                        (None, Some(Additional::Schema(schema))) => schema.fill(field),
+                        _ => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct Crd {
+    metadata: ObjectMeta,
+    spec: Spec,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct Spec {
+    group: String,
+    names: Names,
+    versions: Vec<Version>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct Names {
+    kind: String,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+struct Version {
+    #[serde(default)]
+    schema: Validation,
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+struct Validation {
+    #[serde(default, rename = "openAPIV3Schema")]
+    root: Root,
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+struct Root {
+    #[serde(default)]
+    properties: RootProperties,
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+struct RootProperties {
+    /// Parsed apart, so that one schema that is too deep does not fail the whole list.
+    status: Option<Box<RawValue>>,
+}
+
+impl Resource for Crd {
+    type DynamicType = ();
+    type Scope = ClusterResourceScope;
+
+    fn kind(_: &()) -> Cow<'_, str> {
+        "CustomResourceDefinition".into()
+    }
+
+    fn group(_: &()) -> Cow<'_, str> {
+        "apiextensions.k8s.io".into()
+    }
+
+    fn version(_: &()) -> Cow<'_, str> {
+        "v1".into()
+    }
+
+    fn plural(_: &()) -> Cow<'_, str> {
+        "customresourcedefinitions".into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}

@@ -1,0 +1,237 @@
+//! The configuration file. `docs/configuration.md` describes every key.
+
+mod rules;
+
+use std::path::{Path, PathBuf};
+
+pub use rules::{Action, Generator, Remedy, RuleId, Rules};
+use serde::Deserialize;
+
+use crate::{json::null_as_default, object::Identity, text};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub observe: bool,
+    #[serde(deserialize_with = "null_as_default")]
+    pub rules: Rules,
+    #[serde(deserialize_with = "null_as_default")]
+    pub exemptions: Exemptions,
+    #[serde(deserialize_with = "null_as_default")]
+    pub argocd: ArgoCd,
+    #[serde(deserialize_with = "null_as_default")]
+    pub writers: Writers,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Exemptions {
+    #[serde(deserialize_with = "null_as_default")]
+    namespaces: Vec<Pattern>,
+    #[serde(deserialize_with = "null_as_default")]
+    kinds: Vec<KindMatch>,
+    #[serde(deserialize_with = "null_as_default")]
+    users: Vec<Pattern>,
+}
+
+/// A name, or a prefix followed by `*`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Pattern(String);
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct KindMatch {
+    group: Group,
+    kind: Option<String>,
+}
+
+/// An API group; empty for the core group.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Group(pub String);
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ArgoCd {
+    pub tracking_method: TrackingMethod,
+    pub instance_label_key: String,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TrackingMethod {
+    #[default]
+    Auto,
+    Label,
+    #[serde(alias = "annotation+label")]
+    Annotation,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Writers {
+    /// Field managers that send manifests.
+    pub appliers: Vec<String>,
+    /// The appliers whose dry runs are diffs.
+    pub gitops_controllers: Vec<String>,
+    /// Endings of the account and manager names that Argo CD writes under.
+    pub argocd_accounts: Vec<String>,
+}
+
+impl Default for Writers {
+    fn default() -> Self {
+        let list = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        Self {
+            appliers: list(&[
+                "argocd-controller",
+                "kustomize-controller",
+                "helm-controller",
+                "helm",
+                "kubectl",
+                "kubectl-client-side-apply",
+                "kubectl-create",
+                "kubectl-replace",
+            ]),
+            gitops_controllers: list(&["argocd-controller", "kustomize-controller", "helm-controller"]),
+            argocd_accounts: list(&["argocd-application-controller", "argocd-server", "argocd-manager"]),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("configuration {}: {cause}", path.display())]
+pub struct LoadError {
+    path: PathBuf,
+    cause: String,
+}
+
+impl Config {
+    /// Reads the file, or gives the defaults when there is none.
+    pub fn load(path: Option<&Path>) -> Result<Self, LoadError> {
+        let Some(path) = path else {
+            return Ok(Self::default());
+        };
+        let read = || {
+            let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+            Self::parse(&text::decode(&bytes).map_err(|error| error.to_string())?)
+        };
+        read().map_err(|cause| LoadError { path: path.to_owned(), cause })
+    }
+
+    pub fn parse(yaml: &str) -> Result<Self, String> {
+        let mut track = serde_path_to_error::Track::new();
+        let parsed = serde_saphyr::with_deserializer_from_str(yaml, |yaml| {
+            Option::<Self>::deserialize(serde_path_to_error::Deserializer::new(yaml, &mut track))
+        });
+        parsed.map(Option::unwrap_or_default).map_err(|error| {
+            let cause = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
+            let key = track.path();
+            match key.iter().next() {
+                Some(_) => format!("{}: {cause}", text::inline(&key.to_string())),
+                None => cause,
+            }
+        })
+    }
+
+    /// What a rule does, with `observe` taken into account.
+    pub fn action(&self, rule: RuleId) -> Action {
+        match self.rules.action(rule) {
+            Action::Deny | Action::Fix if self.observe => Action::Warn,
+            action => action,
+        }
+    }
+}
+
+impl Exemptions {
+    /// An exempt namespace covers its objects and the Namespace object itself.
+    pub fn covers_object(&self, id: &Identity<'_>) -> bool {
+        let namespace = if id.is("", "Namespace") { id.name } else { id.namespace };
+        let in_namespace = |pattern: &Pattern| !namespace.is_empty() && pattern.matches(namespace);
+        let of_kind =
+            |kind: &KindMatch| kind.group.0 == id.group && kind.kind.as_ref().is_none_or(|kind| kind == id.kind);
+        self.namespaces.iter().any(in_namespace) || self.kinds.iter().any(of_kind)
+    }
+
+    pub fn covers_user(&self, user: &str) -> bool {
+        self.users.iter().any(|pattern| pattern.matches(user))
+    }
+}
+
+impl Pattern {
+    fn matches(&self, name: &str) -> bool {
+        match self.0.strip_suffix('*') {
+            Some(prefix) => name.starts_with(prefix),
+            None => name == self.0,
+        }
+    }
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.is_empty() || text.strip_suffix('*').unwrap_or(&text).contains('*') {
+            return Err("expected a name, or a prefix followed by one `*`");
+        }
+        Ok(Self(text))
+    }
+}
+
+impl TryFrom<String> for Group {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        if text.contains(['/', '*']) || text == "v1" || text == "core" {
+            return Err("expected an API group with no version, such as `apps`, or \"\" for the core group");
+        }
+        Ok(Self(text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn empty_files_and_sections_are_the_defaults() {
+        for yaml in ["", "# nothing\n", "---\n", "rules:\nexemptions:\n  users:\n", "{}"] {
+            let config = Config::parse(yaml).unwrap();
+            assert_eq!(config.action(RuleId::StatusInManifest), Action::Deny, "{yaml:?}");
+            assert_eq!(config.action(RuleId::CopiedTracking), Action::Fix, "{yaml:?}");
+        }
+    }
+
+    #[test]
+    fn off_survives_yaml_that_reads_it_as_false() {
+        for word in ["off", "'off'", "false"] {
+            let config = Config::parse(&format!("rules: {{copied-tracking: {{action: {word}}}}}"));
+            assert_eq!(config.unwrap().action(RuleId::CopiedTracking), Action::Off);
+        }
+    }
+
+    #[test]
+    fn observe_turns_deny_and_fix_into_warn() {
+        let yaml = "observe: true\nrules: {namespace-on-cluster-scoped: {action: off}}";
+        let config = Config::parse(yaml).unwrap();
+        assert_eq!(config.action(RuleId::StatusInManifest), Action::Warn);
+        assert_eq!(config.action(RuleId::CopiedTracking), Action::Warn);
+        assert_eq!(config.action(RuleId::NamespaceOnClusterScoped), Action::Off);
+    }
+
+    #[test]
+    fn errors_name_the_key_the_line_and_what_was_expected() {
+        for (yaml, parts) in [
+            ("observe: true\nobsrve: 1", ["obsrve", "line 2", "observe"]),
+            ("rules:\n  copied-traking: {}", ["copied-traking", "line 2", "copied-tracking"]),
+            ("rules:\n  status-in-manifest:\n    action: fix", ["rules.status-in-manifest.action", "line 3", "deny"]),
+            ("\nobserve: maybe", ["observe", "line 2", "bool"]),
+            ("exemptions:\n  users: [a, 'b*c']", ["exemptions.users[1]", "line 2", "prefix"]),
+            ("exemptions:\n  kinds:\n  - group: apps/v1", ["exemptions.kinds[0].group", "line 3", "no version"]),
+            ("argocd:\n  trackingMethod: labels", ["argocd.trackingMethod", "line 2", "annotation"]),
+        ] {
+            let error = Config::parse(yaml).unwrap_err();
+            assert!(parts.iter().all(|part| error.contains(part)), "{error}");
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The tracking markers on an object.
+
+use std::borrow::Cow;
+
+use super::tracking_id::{TRACKING_ID, TrackingId};
+use crate::{
+    config::{Config, TrackingMethod},
+    object::{Identity, Map, Metadata},
+};
+
+/// Argo CD's default label up to 2.14. Helm charts and operators use it too.
+pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+/// The label that Argo CD's Helm chart configures.
+pub const ARGOCD_INSTANCE_LABEL: &str = "argocd.argoproj.io/instance";
+
+#[derive(Debug)]
+pub struct Marker<'a> {
+    pub map: Map,
+    pub key: &'a str,
+    pub value: Cow<'a, str>,
+    /// Whether something other than tracking may read it, as a selector does.
+    pub shared: bool,
+}
+
+impl Marker<'_> {
+    /// The Argo CD app that it points to, if it is one of Argo CD's.
+    pub fn app(&self) -> Option<&str> {
+        match self.map {
+            Map::Labels => Some(&self.value),
+            Map::Annotations => Some(TrackingId::parse(&self.value)?.app),
+        }
+    }
+}
+
+/// Whether the object's tracking id names the object itself, so that Git declares it.
+pub fn tracks_itself(metadata: &Metadata<'_>, id: &Identity<'_>) -> bool {
+    let value = metadata.annotation(TRACKING_ID);
+    value.is_some_and(|value| TrackingId::parse(&value).is_some_and(|tracking| tracking.names(id)))
+}
+
+/// Every marker by which a GitOps tool would claim this object.
+pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config) -> Vec<Marker<'a>> {
+    let mut markers: Vec<Marker<'a>> = Vec::new();
+    let mut add = |map, key: &'a str, shared| {
+        let value = metadata.map(map).get(key).filter(|value| !value.is_empty());
+        if let Some(value) = value
+            && !markers.iter().any(|marker| marker.map == map && marker.key == key)
+            && (key != TRACKING_ID || TrackingId::parse(&value).is_some())
+        {
+            markers.push(Marker { map, key, value, shared });
+        }
+    };
+    let settings = &config.rules.copied_tracking;
+    add(Map::Annotations, TRACKING_ID, false);
+    for key in &settings.annotations {
+        add(Map::Annotations, key, false);
+    }
+    for key in &settings.labels {
+        add(Map::Labels, key, key == INSTANCE_LABEL);
+    }
+    add(Map::Labels, ARGOCD_INSTANCE_LABEL, false);
+    if config.argocd.tracking_method != TrackingMethod::Annotation {
+        match config.argocd.instance_label_key.as_str() {
+            "" | INSTANCE_LABEL => add(Map::Labels, INSTANCE_LABEL, true),
+            key => add(Map::Labels, key, false),
+        }
+    }
+    markers
+}

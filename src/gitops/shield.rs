@@ -1,0 +1,49 @@
+//! The shield: options that keep Argo CD from reporting, pruning or deleting a tracked object.
+
+use super::{COMPARE_OPTIONS, SYNC_OPTIONS, has_option, options};
+use crate::object::Metadata;
+
+/// Lists the options that driftgate added, so that they can be taken off again.
+pub const SHIELDED: &str = "driftgate.io/shielded";
+
+const SHIELD: [(&str, &[&str]); 2] =
+    [(COMPARE_OPTIONS, &["IgnoreExtraneous"]), (SYNC_OPTIONS, &["Prune=false", "Delete=false"])];
+
+/// Whether an option is in force. Of `Prune=confirm,Prune=false`, Argo CD 3 reads only the first.
+fn in_force(metadata: &Metadata<'_>, key: &str, option: &str) -> bool {
+    let name = |option: &str| option.split('=').next().map(str::to_owned);
+    let list = metadata.annotation(key).unwrap_or_default();
+    options(&list).find(|item| name(item) == name(option)) == Some(option)
+}
+
+pub fn is_complete(metadata: &Metadata<'_>) -> bool {
+    let mut shield = SHIELD.iter();
+    shield.all(|(key, wanted)| wanted.iter().all(|option| in_force(metadata, key, option)))
+}
+
+/// The annotations to set to complete the shield. Missing options go in front of what is there.
+pub fn raise(metadata: &Metadata<'_>) -> Vec<(&'static str, String)> {
+    let mut annotations = Vec::new();
+    let mut added = Vec::new();
+    for (key, wanted) in SHIELD {
+        let mut missing = Vec::new();
+        for &option in wanted {
+            let present = in_force(metadata, key, option);
+            if !present {
+                missing.push(option);
+            }
+            if !present || has_option(metadata, SHIELDED, option) {
+                added.push(option);
+            }
+        }
+        if !missing.is_empty() {
+            let existing = metadata.annotation(key).filter(|list| !list.is_empty());
+            missing.extend(existing.as_deref());
+            annotations.push((key, missing.join(",")));
+        }
+    }
+    if !annotations.is_empty() {
+        annotations.push((SHIELDED, added.join(",")));
+    }
+    annotations
+}

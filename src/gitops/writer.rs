@@ -1,0 +1,45 @@
+//! The kinds of writer, and what a field manager's name says about them.
+
+use crate::config::Writers;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Writer {
+    /// Sends a manifest.
+    Applier,
+    /// Argo CD at other work: Replace, RBAC, hooks, an Application's status.
+    ArgoCd,
+    /// Any other service account or system user.
+    Controller,
+    /// A person with `kubectl edit`, a dashboard.
+    Other,
+}
+
+impl Writer {
+    /// Whether this writer acts for Git.
+    pub fn declares(self) -> bool {
+        matches!(self, Self::Applier | Self::ArgoCd)
+    }
+
+    /// The writer behind a `managedFields` entry, whose account is not recorded.
+    pub fn of_manager(manager: &str, writers: &Writers) -> Self {
+        if writers.appliers.iter().any(|name| name == manager) {
+            Self::Applier
+        } else if is_argocd(manager, writers) {
+            Self::ArgoCd
+        } else if is_by_hand(manager) {
+            Self::Other
+        } else {
+            Self::Controller
+        }
+    }
+}
+
+/// Whether an account or manager name is one of Argo CD's.
+pub fn is_argocd(name: &str, writers: &Writers) -> bool {
+    writers.argocd_accounts.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Whether a manager is a command that somebody ran.
+pub fn is_by_hand(manager: &str) -> bool {
+    manager.starts_with("kubectl")
+}

@@ -1,0 +1,7 @@
+//! Reading JSON without building trees. Nothing here recurses, so depth is no hazard.
+
+mod borrowed;
+mod tokens;
+
+pub use borrowed::{Fields, Text, null_as_default, string};
+pub use tokens::{Token, tokens};

@@ -1,0 +1,84 @@
+//! A flat walk over JSON text that serde_json has already validated.
+//!
+//! serde offers only recursive visitors, which stop at 128 levels, and trees, which can be
+//! thirty times the size of their text. A token stream has neither cost.
+
+/// One token. Texts are as they stand in the JSON, quotes and escapes included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Token<'a> {
+    BeginObject,
+    EndObject,
+    BeginArray,
+    EndArray,
+    Key(&'a str),
+    Scalar(&'a str),
+}
+
+/// The tokens of `json`. Invalid JSON gives meaningless tokens, and no panic.
+pub fn tokens(json: &str) -> impl Iterator<Item = Token<'_>> {
+    let bytes = json.as_bytes();
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = skip(bytes, at, |byte| byte <= b' ' || byte == b',' || byte == b':');
+        at = start + 1;
+        Some(match bytes.get(start)? {
+            b'{' => Token::BeginObject,
+            b'}' => Token::EndObject,
+            b'[' => Token::BeginArray,
+            b']' => Token::EndArray,
+            b'"' => {
+                at = end_of_string(bytes, at)?;
+                let text = json.get(start..at)?;
+                match bytes.get(skip(bytes, at, |byte| byte <= b' ')) {
+                    Some(b':') => Token::Key(text),
+                    _ => Token::Scalar(text),
+                }
+            }
+            _ => {
+                at = skip(bytes, at, |byte| byte > b' ' && !matches!(byte, b',' | b'}' | b']'));
+                Token::Scalar(json.get(start..at)?)
+            }
+        })
+    })
+}
+
+fn skip(bytes: &[u8], mut at: usize, matches: impl Fn(u8) -> bool) -> usize {
+    while bytes.get(at).is_some_and(|byte| matches(*byte)) {
+        at += 1;
+    }
+    at
+}
+
+fn end_of_string(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+        if bytes[at] == b'"' {
+            return Some(at + 1);
+        }
+        at += 2;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Token::*, *};
+
+    #[test]
+    fn tells_keys_from_values() {
+        let found: Vec<_> = tokens(r#" {"a\"" : [1.5e3,"x:\\", null], "b":{}} "#).collect();
+        let expected = [
+            BeginObject,
+            Key(r#""a\"""#),
+            BeginArray,
+            Scalar("1.5e3"),
+            Scalar(r#""x:\\""#),
+            Scalar("null"),
+            EndArray,
+            Key(r#""b""#),
+            BeginObject,
+            EndObject,
+            EndObject,
+        ];
+        assert_eq!(found, expected);
+    }
+}

@@ -1,0 +1,21 @@
+//! A Kubernetes admission webhook that prevents GitOps drift at write time.
+//!
+//! The product is the `driftgate` command; this library exposes only its entry point.
+
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod admission;
+mod cli;
+mod cluster;
+mod config;
+mod facts;
+mod gitops;
+mod json;
+mod kinds;
+mod metrics;
+mod object;
+mod rules;
+mod server;
+mod text;
+
+pub use cli::run;

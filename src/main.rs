@@ -1,0 +1,5 @@
+//! The `driftgate` command.
+
+fn main() -> std::process::ExitCode {
+    driftgate::run()
+}

@@ -1,0 +1,260 @@
+use super::{Context, Finding, Findings, MetadataEdit, Write};
+use crate::{
+    config::{Config, Remedy, RuleId},
+    gitops::{
+        generators::{self, Entry},
+        markers::{self, Marker},
+        shield,
+        tracking_id::{INSTALLATION_ID, TRACKING_ID},
+        writer::Writer,
+    },
+    object::{Identity, Map, Metadata},
+    text::inline,
+};
+
+page! {
+    /// A controller puts a GitOps tracking marker on an object that Git does not declare.
+    ///
+    /// **Why it matters.** Controllers copy labels and annotations from a declared object to the ones that they
+    /// make. Argo CD then counts those as part of the app. Under label tracking it shows the app OutOfSync and
+    /// prunes them, disks and Secrets included. Under annotation tracking it deletes them with the app.
+    ///
+    /// **In the webhook.** The rule acts on a controller's CREATE, and on an UPDATE that adds a marker, or removes
+    /// the shield or the last owner. `fix` applies the first remedy that fits each marker; `deny` refuses the
+    /// write wherever `fix` would have changed it.
+    ///
+    /// | Marker | Remedy |
+    /// | --- | --- |
+    /// | any, on objects of Calico (`crd.projectcalico.org`), Actions Runner Controller or Hierarchical Namespaces | warn, with that generator's own cure: both other remedies do harm there |
+    /// | `argocd.argoproj.io/tracking-id` that names another object, with its installation id | strip |
+    /// | `argocd.argoproj.io/instance`, and configured keys | strip |
+    /// | `app.kubernetes.io/instance` on a CiliumIdentity, or a configured kind | strip |
+    /// | `app.kubernetes.io/instance` elsewhere | shield: operators select their objects by it |
+    ///
+    /// A *strip* removes the marker. A *shield* keeps it, adds `IgnoreExtraneous` to
+    /// `argocd.argoproj.io/compare-options` and `Prune=false,Delete=false` to `argocd.argoproj.io/sync-options`,
+    /// and lists what it added in `driftgate.io/shielded`.
+    ///
+    /// Left alone: a marker that the object already had or that an applier owns; an object whose tracking id names
+    /// itself; a Velero restore; Flux's and Helm's markers, unless configured; and, unless `includeOwned` is set,
+    /// objects that have an owner or for which Argo CD infers one, such as Endpoints. Never touched: Pods,
+    /// ReplicaSets, ControllerRevisions, Nodes, Leases, Events, selectors and pod templates.
+    ///
+    /// **Cure.** Stop the controller from copying the marker, or have it set an owner reference.
+}
+
+/// Their controllers count them by label, or write them too often to wait for a webhook.
+const UNTOUCHABLE: &[(&str, &str)] = &[
+    ("", "Pod"),
+    ("", "Node"),
+    ("", "Event"),
+    ("events.k8s.io", "Event"),
+    ("apps", "ReplicaSet"),
+    ("apps", "ControllerRevision"),
+    ("coordination.k8s.io", "Lease"),
+];
+
+/// On a restored object, the markers are the real ones.
+const RESTORED: &str = "velero.io/restore-name";
+
+const CURE: &str = "Stop the controller from copying it, or have it set an owner reference.";
+
+pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
+    let (id, metadata, config) = (&write.id, &write.object.metadata, context.config);
+    let old = write.old.map(|old| &old.metadata);
+    let spares_owned = !config.rules.copied_tracking.include_owned;
+    if write.writer != Writer::Controller
+        || UNTOUCHABLE.contains(&(id.group, id.kind))
+        || metadata.labels.contains(RESTORED)
+        || (spares_owned && has_owner(id, metadata))
+        || old.into_iter().chain([metadata]).any(|metadata| markers::tracks_itself(metadata, id))
+    {
+        return Ok(Vec::new());
+    }
+    let exposed = old.is_some_and(|old| {
+        (spares_owned && has_owner(id, old)) || (shield::is_complete(old) && !shield::is_complete(metadata))
+    });
+    let generator = generators::lookup(id, metadata, config);
+    let markers = markers::find(metadata, config);
+    Ok(markers
+        .iter()
+        .filter(|marker| old.is_none_or(|old| (exposed || is_new(marker, old)) && !is_declared(marker, old, config)))
+        .filter_map(|marker| finding(marker, metadata, generator))
+        .collect())
+}
+
+/// Whether Argo CD sees an owner, and so never prunes the object.
+fn has_owner(id: &Identity<'_>, metadata: &Metadata<'_>) -> bool {
+    !metadata.owner_references.is_empty()
+        || id.is("", "Endpoints")
+        || (id.is("operators.coreos.com", "ClusterServiceVersion")
+            && metadata.annotations.contains("olm.operatorGroup"))
+}
+
+/// A label whose value changes is not new: the old one may be declared, and a strip would remove it.
+fn is_new(marker: &Marker<'_>, old: &Metadata<'_>) -> bool {
+    let before = old.map(marker.map).get(marker.key);
+    before.is_none_or(|before| marker.key == TRACKING_ID && before != marker.value)
+}
+
+fn is_declared(marker: &Marker<'_>, old: &Metadata<'_>, config: &Config) -> bool {
+    let mut managers = old.managers_of(marker.map, marker.key);
+    managers.any(|manager| Writer::of_manager(manager, &config.writers).declares())
+}
+
+fn finding(marker: &Marker<'_>, metadata: &Metadata<'_>, generator: Option<Entry<'_>>) -> Option<Finding> {
+    let by_marker = if marker.shared { Remedy::Shield } else { Remedy::Strip };
+    let remedy = generator.map_or(by_marker, |generator| generator.remedy);
+    if remedy != Remedy::Strip && shield::is_complete(metadata) {
+        return None;
+    }
+    let mut message = format!(
+        "a controller copied {}={} into metadata.{}",
+        inline(marker.key),
+        inline(&marker.value),
+        marker.map.field()
+    );
+    if let Some(generator) = generator.filter(|_| remedy == Remedy::Warn) {
+        message = format!("{message}; left there, as {}", generator.reason);
+    }
+    let mut finding = Finding::new(
+        RuleId::CopiedTracking,
+        ["metadata", marker.map.field(), marker.key],
+        message,
+        generator.and_then(|generator| generator.cure).unwrap_or(CURE),
+    );
+    finding.app = marker.app().map(str::to_owned);
+    Some(match remedy {
+        Remedy::Warn => finding.advisory(),
+        Remedy::Shield => {
+            let annotations = shield::raise(metadata).into_iter();
+            finding.fixed_by(annotations.map(|(key, value)| MetadataEdit::Annotate(key, value)).collect())
+        }
+        Remedy::Strip => {
+            let mut edits = vec![MetadataEdit::Remove(marker.map, marker.key.to_owned())];
+            if marker.key == TRACKING_ID {
+                edits.push(MetadataEdit::Remove(Map::Annotations, INSTALLATION_ID.to_owned()));
+            }
+            finding.fixed_by(edits)
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{
+        gitops::{
+            COMPARE_OPTIONS, SYNC_OPTIONS,
+            markers::{ARGOCD_INSTANCE_LABEL, INSTANCE_LABEL},
+            shield::SHIELDED,
+            writer::Writer::*,
+        },
+        rules::{finding::Handling, testing::*},
+    };
+
+    const RULE: RuleId = RuleId::CopiedTracking;
+
+    fn secret(metadata: Value) -> Value {
+        object("v1", "Secret", json!({"metadata": metadata}))
+    }
+
+    fn labelled(api_version: &str, kind: &str) -> Value {
+        object(api_version, kind, json!({"metadata": {"labels": {INSTANCE_LABEL: "shop"}}}))
+    }
+
+    #[test]
+    fn strips_what_only_tracking_reads_and_the_emptied_maps() {
+        let copy = secret(json!({
+            "labels": {ARGOCD_INSTANCE_LABEL: "shop"},
+            "annotations": {TRACKING_ID: "shop:x.io/Source:shop/web", INSTALLATION_ID: "prod"},
+        }));
+        assert_eq!(Case::create(Controller, &copy).fixed(RULE), secret(json!({})));
+    }
+
+    #[test]
+    fn a_shield_goes_in_front_of_other_options_and_records_only_its_own() {
+        let options = json!({SYNC_OPTIONS: "Prune=confirm, Delete=false"});
+        let copy = merged(&labelled("v1", "Secret"), json!({"metadata": {"annotations": options}}));
+        let fixed = Case::create(Controller, &copy).fixed(RULE);
+        let expected = json!({
+            SYNC_OPTIONS: "Prune=false,Prune=confirm, Delete=false",
+            COMPARE_OPTIONS: "IgnoreExtraneous",
+            SHIELDED: "IgnoreExtraneous,Prune=false",
+        });
+        assert_eq!(fixed["metadata"]["annotations"], expected);
+        assert!(Case::create(Controller, &fixed).findings(RULE).is_empty());
+    }
+
+    #[test]
+    fn an_update_counts_only_when_it_exposes_the_object() {
+        let bare = labelled("v1", "Secret");
+        let shielded = Case::create(Controller, &bare).fixed(RULE);
+        let owned = merged(&bare, json!({"metadata": {"ownerReferences": [{}]}}));
+        for old in [&secret(json!({})), &shielded, &owned] {
+            assert_eq!(Case::update(Controller, old, &bare).fixed(RULE), shielded);
+        }
+        let other_value = secret(json!({"labels": {INSTANCE_LABEL: "other"}}));
+        let declared = merged(
+            &owned,
+            json!({"metadata": {"managedFields": [{
+                "manager": "argocd-controller",
+                "fieldsV1": {"f:metadata": {"f:labels": {format!("f:{INSTANCE_LABEL}"): {}}}},
+            }]}}),
+        );
+        let tracked = secret(json!({"annotations": {TRACKING_ID: "shop:/Secret:shop/web"}}));
+        for old in [&bare, &other_value, &declared, &tracked] {
+            assert!(Case::update(Controller, old, &bare).findings(RULE).is_empty(), "{old}");
+        }
+    }
+
+    #[test]
+    fn leaves_alone_what_is_not_at_risk() {
+        let with = |metadata| merged(&labelled("v1", "Secret"), json!({"metadata": metadata}));
+        for copy in [
+            with(json!({"ownerReferences": [{}]})),
+            with(json!({"labels": {RESTORED: "nightly"}})),
+            with(json!({"annotations": {TRACKING_ID: "shop:/Secret:shop/web"}})),
+            with(json!({"annotations": {"driftgate.io/ignore": "x, copied-tracking"}})),
+            labelled("v1", "Endpoints"),
+            secret(json!({"annotations": {TRACKING_ID: "not an id"}})),
+            secret(json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "shop"}})),
+        ] {
+            assert!(Case::create(Controller, &copy).findings(RULE).is_empty(), "{copy}");
+        }
+        for writer in [Applier, ArgoCd, Other] {
+            assert!(Case::create(writer, &labelled("v1", "Secret")).findings(RULE).is_empty());
+        }
+    }
+
+    #[test]
+    fn no_configuration_reaches_pods_or_replica_sets() {
+        let yaml = "rules: {copied-tracking: {includeOwned: true, generators: [{remedy: strip}]}}";
+        let count =
+            |version, kind| Case::create(Controller, &labelled(version, kind)).config(yaml).findings(RULE).len();
+        assert_eq!(count("v1", "Endpoints"), 1);
+        assert_eq!(count("v1", "Pod") + count("apps/v1", "ReplicaSet") + count("apps/v1", "ControllerRevision"), 0);
+    }
+
+    #[test]
+    fn configuration_extends_and_overrides_the_catalogue() {
+        let backing = labelled("crd.projectcalico.org/v1", "NetworkPolicy");
+        let findings = Case::create(Controller, &backing).findings(RULE);
+        assert_eq!(findings[0].handling, Handling::Advise);
+        let yaml = "rules: {copied-tracking: {generators: [{group: crd.projectcalico.org, remedy: shield}]}}";
+        let fixed = Case::create(Controller, &backing).config(yaml).fixed(RULE);
+        assert_eq!(fixed["metadata"]["annotations"][COMPARE_OPTIONS], "IgnoreExtraneous");
+    }
+
+    #[test]
+    fn configuration_decides_which_labels_are_markers() {
+        let copy = secret(json!({"labels": {INSTANCE_LABEL: "shop", "team/app": "shop"}}));
+        let fixed = |yaml| Case::create(Controller, &copy).config(yaml).fixed(RULE);
+        assert_eq!(fixed("argocd: {trackingMethod: annotation}"), copy);
+        assert_eq!(fixed("argocd: {instanceLabelKey: team/app}"), labelled("v1", "Secret"));
+        let yaml = "{argocd: {trackingMethod: annotation}, rules: {copied-tracking: {labels: [team/app]}}}";
+        assert_eq!(fixed(yaml), labelled("v1", "Secret"));
+    }
+}

@@ -1,0 +1,74 @@
+//! Runs the rules on objects written as `json!` values.
+
+use serde_json::{Value, json};
+
+use super::{Evidence, Finding, Write};
+use crate::{
+    config::{Config, RuleId},
+    facts::Facts,
+    gitops::writer::Writer,
+    object::{Identity, LAST_APPLIED, Object, group_version},
+};
+
+pub struct Case {
+    pub object: Value,
+    pub old: Option<Value>,
+    pub writer: Writer,
+    pub config: Config,
+    pub facts: Facts,
+}
+
+/// An object named `shop/web`, with `extra` merged in.
+pub fn object(api_version: &str, kind: &str, extra: Value) -> Value {
+    let base = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "web", "namespace": "shop"}});
+    merged(&base, extra)
+}
+
+pub fn merged(base: &Value, extra: Value) -> Value {
+    let mut merged = base.clone();
+    json_patch::merge(&mut merged, &extra);
+    merged
+}
+
+/// `live` with `manifest` as its last-applied annotation.
+pub fn applied(manifest: &Value, live: &Value) -> Value {
+    merged(live, json!({"metadata": {"annotations": {LAST_APPLIED: manifest.to_string()}}}))
+}
+
+impl Case {
+    pub fn create(writer: Writer, object: &Value) -> Self {
+        Self { object: object.clone(), old: None, writer, config: Config::default(), facts: Facts::default() }
+    }
+
+    pub fn update(writer: Writer, old: &Value, object: &Value) -> Self {
+        Self { old: Some(old.clone()), ..Self::create(writer, object) }
+    }
+
+    pub fn config(self, yaml: &str) -> Self {
+        Self { config: Config::parse(yaml).unwrap(), ..self }
+    }
+
+    pub fn findings(&self, rule: RuleId) -> Vec<Finding> {
+        let (text, old) = (self.object.to_string(), json!(self.old).to_string());
+        let object: Object = serde_json::from_str(&text).unwrap();
+        let old: Option<Object> = serde_json::from_str(&old).unwrap();
+        let id = Identity {
+            group: group_version(self.object["apiVersion"].as_str().unwrap()).0,
+            kind: self.object["kind"].as_str().unwrap(),
+            namespace: &object.metadata.namespace,
+            name: &object.metadata.name,
+        };
+        let write = Write { id, object: &object, old: old.as_ref(), writer: self.writer, evidence: Evidence::AsSent };
+        super::review(&write, &self.config, &self.facts, |id| id == rule).unwrap()
+    }
+
+    /// The object after the rule's fixes.
+    pub fn fixed(&self, rule: RuleId) -> Value {
+        let (findings, text) = (self.findings(rule), self.object.to_string());
+        let object: Object = serde_json::from_str(&text).unwrap();
+        let patch = super::patch(&object.metadata, findings.iter().flat_map(|finding| &finding.edits));
+        let mut fixed = self.object.clone();
+        json_patch::patch(&mut fixed, &patch).unwrap();
+        fixed
+    }
+}

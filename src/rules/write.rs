@@ -1,0 +1,74 @@
+//! What a rule is given to judge.
+
+use std::borrow::Cow;
+
+use crate::{
+    config::Config,
+    facts::Facts,
+    gitops::writer::Writer,
+    json,
+    object::{Identity, LAST_APPLIED, Object, group_version},
+};
+
+/// One CREATE or UPDATE.
+#[derive(Debug)]
+pub struct Write<'a> {
+    pub id: Identity<'a>,
+    pub object: &'a Object<'a>,
+    /// `None` on CREATE.
+    pub old: Option<&'a Object<'a>>,
+    pub writer: Writer,
+    pub evidence: Evidence,
+}
+
+/// How much of the object is still as the writer sent it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    /// Defaulted and no more, as in the mutating phase.
+    AsSent,
+    /// The server has since written status of its own.
+    Final,
+}
+
+/// What the rules share while they judge one write.
+pub struct Context<'a> {
+    pub config: &'a Config,
+    pub facts: &'a Facts,
+    /// The manifest behind this write, where client-side apply left it readable.
+    pub manifest: Option<LastApplied<'a>>,
+}
+
+/// A last-applied annotation that describes the object that carries it.
+pub struct LastApplied<'a> {
+    pub object: Object<'a>,
+}
+
+impl<'a> Write<'a> {
+    /// The annotation rides along on everybody's later writes, so it counts only when this write changed it.
+    pub(super) fn changed_last_applied(&self) -> Option<Cow<'a, str>> {
+        if !self.writer.declares() {
+            return None;
+        }
+        let raw = self.object.metadata.annotations.raw(LAST_APPLIED)?;
+        let old = self.old.and_then(|old| old.metadata.annotations.raw(LAST_APPLIED));
+        // One encoder wrote both objects, so equal values have equal text.
+        if old == Some(raw) { None } else { json::string(raw) }
+    }
+
+    pub(super) fn old_last_applied(&self) -> Option<Cow<'a, str>> {
+        self.old?.metadata.annotation(LAST_APPLIED)
+    }
+}
+
+impl<'a> LastApplied<'a> {
+    /// `None` if it is not JSON, or was copied from another object.
+    pub fn parse(text: &'a str, id: &Identity<'_>) -> Option<Self> {
+        let object: Object<'a> = serde_json::from_str(text).ok()?;
+        let (api_version, kind) = (object.fields.get("apiVersion")?, object.fields.get("kind")?);
+        let (name, namespace) = (&*object.metadata.name, &*object.metadata.namespace);
+        let describes = id.is(group_version(&api_version).0, &kind)
+            && name == id.name
+            && (namespace == id.namespace || namespace.is_empty() || id.namespace.is_empty());
+        describes.then_some(Self { object })
+    }
+}

@@ -1,0 +1,43 @@
+//! `POST /mutate` and `POST /validate`.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderValue, StatusCode, header::CONTENT_TYPE},
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use tokio::sync::Semaphore;
+
+use super::{body, limits};
+use crate::admission::{Phase, Webhook};
+
+struct Shared {
+    webhook: Webhook,
+    /// One permit for each byte.
+    in_flight: Semaphore,
+}
+
+pub fn router(webhook: Webhook) -> Router {
+    let shared = Shared { webhook, in_flight: Semaphore::new(limits::BYTES_IN_FLIGHT) };
+    Router::new()
+        .route("/mutate", post(|state, request| review(Phase::Mutate, state, request)))
+        .route("/validate", post(|state, request| review(Phase::Validate, state, request)))
+        .with_state(Arc::new(shared))
+}
+
+async fn review(phase: Phase, State(shared): State<Arc<Shared>>, request: Request) -> Response {
+    let body = match body::read(request, &shared.in_flight).await {
+        Ok(body) => body,
+        Err(refusal) => {
+            shared.webhook.metrics.error(refusal.kind());
+            return refusal.into_response();
+        }
+    };
+    match shared.webhook.answer(phase, &body.bytes) {
+        Ok(answer) => ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], answer).into_response(),
+        Err(error) => (StatusCode::BAD_REQUEST, format!("{error}\n")).into_response(),
+    }
+}

@@ -1,0 +1,55 @@
+//! Users' text on its way in (encodings) and out (messages).
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+
+/// A file that is not text.
+#[derive(Debug, thiserror::Error)]
+#[error("not valid {0} text; save the file as UTF-8")]
+pub struct NotText(&'static str);
+
+/// Decodes a file as UTF-8, or as what its byte order mark says. The mark is dropped.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]).ok_or(NotText(encoding.name()))
+}
+
+/// Longer than any object name, label or annotation key.
+const MAX_QUOTED_CHARS: usize = 320;
+
+/// Makes a name or marker safe to put in one line of a message: bounded, with no control characters.
+pub fn inline(text: &str) -> String {
+    let mut out = String::new();
+    for (count, c) in text.chars().enumerate() {
+        if count == MAX_QUOTED_CHARS {
+            out.push_str("...");
+            break;
+        }
+        if c.is_control() {
+            out.extend(c.escape_default());
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decodes_by_byte_order_mark() {
+        assert_eq!(decode(b"\xef\xbb\xbfa: 1").unwrap(), "a: 1");
+        assert_eq!(decode(b"\xff\xfea\0:\0").unwrap(), "a:");
+        assert_eq!(decode(b"\xfe\xff\0a\0:").unwrap(), "a:");
+        assert!(decode(b"caf\xe9").is_err());
+    }
+
+    #[test]
+    fn inline_text_is_one_bounded_line() {
+        assert_eq!(inline("a\nb\u{1b}[0m é"), "a\\nb\\u{1b}[0m é");
+        assert_eq!(inline(&"é".repeat(9999)), "é".repeat(320) + "...");
+    }
+}

@@ -1,0 +1,49 @@
+//! Certificates for tests, made afresh each time.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+/// A certificate and its key, in PEM.
+pub struct Pair {
+    pub cert: String,
+    pub key: String,
+}
+
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
+
+pub fn key() -> KeyPair {
+    KeyPair::generate().expect("a key")
+}
+
+impl Default for Authority {
+    fn default() -> Self {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, "test authority");
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        Self(CertifiedIssuer::self_signed(params, key()).expect("a CA"))
+    }
+}
+
+impl Authority {
+    pub fn pem(&self) -> String {
+        self.0.pem()
+    }
+
+    /// For a DNS name or an IP address.
+    pub fn issue(&self, name: impl ToString) -> Pair {
+        let (params, key) = (CertificateParams::new([name.to_string()]).expect("a valid name"), key());
+        Pair { cert: params.signed_by(&key, &self.0).expect("a certificate").pem(), key: key.serialize_pem() }
+    }
+}
+
+pub fn signing_request() -> String {
+    CertificateParams::default().serialize_request(&key()).and_then(|request| request.pem()).expect("a request")
+}
+
+pub fn to_base64(bytes: impl AsRef<[u8]>) -> String {
+    BASE64_STANDARD.encode(bytes)
+}
+
+pub fn from_base64(text: &str) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(text).expect("base64")).expect("UTF-8")
+}
