@@ -1,0 +1,84 @@
+//! `make demo`: driftgate at work on a throw-away control plane.
+
+use serde_json::{Value, json};
+use testkit::{objects::*, *};
+
+const OPERATOR: &str = "system:serviceaccount:operators:database-operator";
+
+fn main() {
+    let binary = std::env::args().nth(1).expect("the path of the driftgate binary as the only argument");
+    println!("Starting etcd, kube-apiserver 1.34, kube-controller-manager and driftgate on loopback...");
+    let cluster = Cluster::start().with_controllers();
+    generator_crds().iter().for_each(|crd| cluster.define(crd));
+    let driftgate = Driftgate::unfiltered(&cluster, &binary, "");
+    let before = driftgate.metrics();
+    cluster.namespace("shop");
+
+    status(&cluster);
+    copies(&cluster);
+    moved(&before, &driftgate.metrics());
+    namespace(&binary);
+    println!("\nDone. Everything that was started has been stopped and removed.");
+}
+
+fn step(rule: &str, what: &str) {
+    println!("\n== {rule}: {what}");
+}
+
+fn show(what: &str, value: &Value) {
+    println!("   {what}: {value}");
+}
+
+fn said(outcome: &Outcome) {
+    outcome.remarks.lines().for_each(|line| println!("   {line}"));
+}
+
+fn status(cluster: &Cluster) {
+    step("status-in-manifest", "kubectl apply of a CRD with a generator's status stub");
+    let manifest = with_status(&crd("example.test/v1", "Gauge", "Namespaced", json!({})), crd_stub());
+    said(&cluster.submit("apply", &manifest).denied_by("status-in-manifest"));
+}
+
+fn copies(cluster: &Cluster) {
+    step("copied-tracking", "Cilium copies a pod's labels to a CiliumIdentity");
+    let identity = cilium_identity("40213", "shop");
+    let stored = cluster.api.user("system:serviceaccount:kube-system:cilium").create(&identity).succeeded().json();
+    show("labels sent  ", &identity["metadata"]["labels"]);
+    show("labels stored", &stored["metadata"]["labels"]);
+
+    step("copied-tracking", "an operator makes a labelled disk with no owner");
+    let stored =
+        cluster.api.user(OPERATOR).create(&labelled(&claim("shop", "data"), INSTANCE, "shop")).succeeded().json();
+    show("labels stored     ", &stored["metadata"]["labels"]);
+    show("annotations stored", &stored["metadata"]["annotations"]);
+
+    step("copied-tracking", "Calico stores a policy, where any change would do harm");
+    said(&cluster.api.user(OPERATOR).create(&calico_backing_object("isolate", "policies")).succeeded());
+}
+
+fn namespace(binary: &str) {
+    step(
+        "namespace-on-cluster-scoped",
+        "a ClusterRole with a namespace, on Kubernetes 1.23 (later ones clear it themselves)",
+    );
+    let cluster = Cluster::start_with(tools::API_SERVER_1_23, &[]);
+    let driftgate = Driftgate::unfiltered(&cluster, binary, "");
+    let before = driftgate.metrics();
+    let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "default", "reader");
+    let stored = cluster.api.send("POST", "/apis/rbac.authorization.k8s.io/v1/clusterroles", "application/json", &role);
+    show("namespace sent  ", &role["metadata"]["namespace"]);
+    show("namespace stored", &stored.succeeded().json()["metadata"]["namespace"]);
+    moved(&before, &driftgate.metrics());
+}
+
+fn moved(before: &Metrics, after: &Metrics) {
+    println!("\n== metrics that moved");
+    for (series, value) in
+        after.series().filter(|(series, _)| series.starts_with("driftgate_") && series.contains("_total"))
+    {
+        let earlier = before.series().find(|(name, _)| *name == series).map_or(0.0, |(_, value)| value);
+        if value > earlier {
+            println!("   {series} +{}", value - earlier);
+        }
+    }
+}
