@@ -55,6 +55,14 @@ label_values!(ErrorKind {
     Overloaded = "overloaded",
     TlsHandshake = "tls_handshake",
     Watch = "watch",
+    Certificate = "certificate",
+});
+
+label_values!(EventOutcome {
+    Sent = "sent",
+    Duplicate = "duplicate",
+    Dropped = "dropped",
+    Failed = "failed",
 });
 
 pub struct Metrics {
@@ -64,7 +72,9 @@ pub struct Metrics {
     findings: IntCounterVec,
     fixed_updates: IntCounterVec,
     errors: IntCounterVec,
+    events: IntCounterVec,
     watch_synced: IntGaugeVec,
+    certificate_expiry: IntGaugeVec,
     kinds: Mutex<HashSet<(String, String)>>,
 }
 
@@ -98,6 +108,13 @@ impl Metrics {
             )?,
             errors: counter("errors_total", "Errors, by reason.", &["reason"])?,
             watch_synced: gauge("watch_synced", "Whether a background watch is up to date.", &["watch"])?,
+            events: counter("events_total", "Kubernetes Events for findings, by outcome.", &["outcome"])?,
+            // A vector with no labels is absent until it is set, where a plain gauge would say 1970.
+            certificate_expiry: gauge(
+                "certificate_expiry_timestamp_seconds",
+                "When the serving certificate ends.",
+                &[],
+            )?,
             kinds: Mutex::default(),
             registry,
         };
@@ -135,6 +152,14 @@ impl Metrics {
 
     pub fn error(&self, kind: ErrorKind) {
         self.errors.with_label_values(&[kind.as_str()]).inc();
+    }
+
+    pub fn event(&self, outcome: EventOutcome) {
+        self.events.with_label_values(&[outcome.as_str()]).inc();
+    }
+
+    pub fn certificate_expires(&self, unix_time: i64) {
+        self.certificate_expiry.with_label_values::<&str>(&[]).set(unix_time);
     }
 
     pub fn watch_synced(&self, watch: &'static str, synced: bool) {

@@ -1,5 +1,6 @@
 //! The webhook's door: an AdmissionReview in, an answer out. No I/O but logs and metrics.
 
+mod report;
 mod request;
 mod response;
 mod verdict;
@@ -12,17 +13,22 @@ use std::{
 };
 
 use arc_swap::ArcSwap;
+pub use report::Report;
 pub use request::NotAReview;
 use request::{Parsed, Request};
 use response::Response;
+use tokio::sync::mpsc;
 use verdict::Verdict;
 
 use crate::{
     config::{Action, Config},
     facts::Facts,
-    metrics::{Decision, ErrorKind, Metrics},
+    metrics::{Decision, ErrorKind, EventOutcome, Metrics},
     text::inline,
 };
+
+/// A dry run with this annotation gets a warning from each phase that it reaches.
+pub const PROBE: &str = "driftgate.io/probe";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -37,15 +43,25 @@ impl Phase {
             Self::Validate => "validate",
         }
     }
+
+    pub fn probe_answer(self) -> String {
+        format!("driftgate: /{} was reached", self.as_str())
+    }
 }
 
 pub struct Webhook {
     pub config: Config,
+    /// Where findings go to become Events.
+    pub reports: Option<mpsc::Sender<Report>>,
     pub facts: Arc<ArcSwap<Facts>>,
     pub metrics: Arc<Metrics>,
 }
 
 impl Webhook {
+    pub fn new(config: Config, metrics: Arc<Metrics>) -> Self {
+        Self { config, reports: None, facts: Arc::default(), metrics }
+    }
+
     /// Answers one review. Whatever goes wrong once its uid is known, the write is admitted.
     pub fn answer(&self, phase: Phase, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
         let started = Instant::now();
@@ -67,6 +83,11 @@ impl Webhook {
     }
 
     fn judge<'a>(&self, phase: Phase, request: &'a Request<'a>) -> Response<'a> {
+        if request.is_dry_run()
+            && request.object.as_ref().is_some_and(|object| object.metadata.annotations.contains(PROBE))
+        {
+            return Response::warn(&request.uid, phase.probe_answer());
+        }
         match verdict::reach(phase, request, &self.config, &self.facts.load()) {
             Ok(verdict) => {
                 self.record(request, &verdict);
@@ -92,6 +113,11 @@ impl Webhook {
             self.metrics.finding(finding.rule, *action, &id);
             if *action == Action::Fix && request.old_object.is_some() && !request.is_dry_run() {
                 self.metrics.fixed_update(finding.rule, &id);
+            }
+            if let Some(reports) = self.reports.as_ref().filter(|_| !request.is_dry_run())
+                && reports.try_send(Report::new(request, finding, *action)).is_err()
+            {
+                self.metrics.event(EventOutcome::Dropped);
             }
             tracing::info!(
                 rule = finding.rule.as_str(),

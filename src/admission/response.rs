@@ -49,6 +49,10 @@ impl<'a> Response<'a> {
         Self { uid, allowed: true, status: None, patch_type: None, patch: None, warnings: Vec::new() }
     }
 
+    pub fn warn(uid: &'a str, warning: String) -> Self {
+        Self { warnings: vec![warning], ..Self::allow(uid) }
+    }
+
     pub fn new(request: &'a Request<'a>, verdict: &Verdict) -> Self {
         let mut response = Self::allow(&request.uid);
         let messages = |wanted| {

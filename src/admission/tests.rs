@@ -7,11 +7,7 @@ use crate::{
 };
 
 pub fn webhook(config: &str) -> Webhook {
-    Webhook {
-        config: Config::parse(config).unwrap(),
-        facts: Arc::default(),
-        metrics: Arc::new(Metrics::new().unwrap()),
-    }
+    Webhook::new(Config::parse(config).unwrap(), Arc::new(Metrics::new().unwrap()))
 }
 
 /// A CREATE of `object` by Helm, with `extra` merged into the request.

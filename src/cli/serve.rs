@@ -1,8 +1,10 @@
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
+use kube::Client;
 use tokio::{
     signal::unix::{SignalKind, signal},
+    sync::mpsc,
     task::JoinSet,
 };
 use tokio_util::sync::CancellationToken;
@@ -11,10 +13,10 @@ use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::Subscriber
 
 use crate::{
     admission::Webhook,
-    cluster,
+    cluster::{self, certificate::SelfManaged},
     config::{Config, TrackingMethod},
     metrics::Metrics,
-    server::{self, Server, tls},
+    server::{self, Server, Tls, TlsFiles},
 };
 
 /// Run the admission webhook
@@ -26,25 +28,52 @@ pub struct Args {
     /// Address for /healthz, /readyz and /metrics (plain HTTP)
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     admin_listen: SocketAddr,
+    /// Configuration file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The cluster to work with [default: the pod's own; outside a pod, none]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Do not report findings as Kubernetes Events
+    #[arg(long)]
+    no_events: bool,
+    /// After SIGTERM, how long to keep serving while unready
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = humantime::parse_duration)]
+    shutdown_delay: Duration,
+    /// One of error, warn, info (a line for each finding) and debug
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+    #[command(flatten)]
+    tls: TlsArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Certificates")]
+struct TlsArgs {
     /// Serving certificate chain, in PEM [default: a development certificate, made under certs/]
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// Its private key, in PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// Configuration file
+    /// Instead, issue and renew certificates in this Secret
+    #[arg(long, value_name = "NAMESPACE/NAME", conflicts_with = "tls_cert", requires_all = ["tls_dns_name", "webhook_configuration"])]
+    tls_secret: Option<String>,
+    /// A name to issue them for; can be repeated
+    #[arg(long, value_name = "NAME", requires = "tls_secret")]
+    tls_dns_name: Vec<String>,
+    /// The mutating and validating configuration whose caBundle to keep right
+    #[arg(long, value_name = "NAME", requires = "tls_secret")]
+    webhook_configuration: Option<String>,
+    /// Accept only clients with a certificate from this CA
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// The cluster to learn from [default: the pod's own; outside a pod, none]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// One of error, warn, info (a line for each finding) and debug
-    #[arg(long, value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
+    tls_client_ca: Option<PathBuf>,
 }
 
 /// Reviews take microseconds. More threads would only cost memory on a large node.
 const MAX_THREADS: usize = 4;
+/// Findings that may wait to become Events.
+const EVENT_QUEUE: usize = 256;
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config = Config::load(args.config.as_deref())?;
@@ -65,21 +94,13 @@ async fn serve(args: Args, config: Config) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let bind = |address| server::bind(address).with_context(|| format!("cannot listen on {address}"));
     let (listener, admin_listener) = (bind(args.listen)?, bind(args.admin_listen)?);
-    let metrics = Arc::new(Metrics::new()?);
-    let webhook = Webhook { config, facts: Arc::default(), metrics: Arc::clone(&metrics) };
     let client = cluster::connect(args.kubeconfig.as_deref()).await?;
 
-    let tls = Arc::new(tls::Tls::default());
-    let (cert, key) = match args.tls_cert.zip(args.tls_key) {
-        Some(files) => files,
-        None => tls::development_files()?,
-    };
-    tls.load(&cert, &key)?;
-
-    let mut background = JoinSet::new();
-    if let Some(client) = client.clone() {
-        let facts = Arc::clone(&webhook.facts);
-        background.spawn(async move { cluster::crds::watch(client, &facts, &metrics).await });
+    let (mut background, terminating) = (JoinSet::new(), CancellationToken::new());
+    let mut webhook = Webhook::new(config, Arc::new(Metrics::new()?));
+    let tls = start_tls(args.tls, client.as_ref(), &webhook.metrics, &terminating, &mut background)?;
+    if let Some(client) = &client {
+        start_watches(client, &mut webhook, !args.no_events, &mut background);
     }
     if webhook.config.argocd.tracking_method == TrackingMethod::Auto {
         tracing::info!("argocd.trackingMethod is auto and no Argo CD is known: assuming label tracking");
@@ -93,17 +114,63 @@ async fn serve(args: Args, config: Config) -> anyhow::Result<()> {
         "serving"
     );
 
-    let terminating = CancellationToken::new();
     let signals = async {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         tracing::info!("shutting down");
         terminating.cancel();
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     };
-    let server = Server { listener, admin_listener, webhook, tls, shutdown_delay: Duration::ZERO };
+    let server = Server { listener, admin_listener, webhook, tls, shutdown_delay: args.shutdown_delay };
     tokio::select! {
         () = server.run(terminating.clone()) => Ok(()),
         () = signals => bail!("stopped by a second signal, before draining"),
-        Some(ended) = background.join_next() => bail!("a background task ended: {ended:?}"),
+        // Serving on with a dead watch or renewal would fail later, and silently.
+        Some(Err(error)) = background.join_next() => bail!("a background task failed: {error}"),
+    }
+}
+
+fn start_tls(
+    args: TlsArgs,
+    client: Option<&Client>,
+    metrics: &Arc<Metrics>,
+    terminating: &CancellationToken,
+    background: &mut JoinSet<()>,
+) -> anyhow::Result<Arc<Tls>> {
+    let tls = Arc::new(Tls::new(Arc::clone(metrics)));
+    let mut files = TlsFiles { cert_and_key: args.tls_cert.zip(args.tls_key), client_ca: args.tls_client_ca };
+    if args.tls_secret.is_none() && files.cert_and_key.is_none() {
+        files.cert_and_key = Some(server::development_files()?);
+    }
+    files.load(&tls)?;
+    if let Some((secret, configuration)) = args.tls_secret.zip(args.webhook_configuration) {
+        let client = client.context("--tls-secret needs a cluster: run in a pod, or give --kubeconfig")?.clone();
+        let (namespace, secret) = secret.split_once('/').context("--tls-secret takes NAMESPACE/NAME")?;
+        for name in &args.tls_dns_name {
+            rustls::pki_types::ServerName::try_from(name.as_str())
+                .with_context(|| format!("--tls-dns-name {name:?}"))?;
+        }
+        let (namespace, secret) = (namespace.to_owned(), secret.to_owned());
+        let managed = SelfManaged { namespace, secret, configuration, dns_names: args.tls_dns_name };
+        let (tls, metrics) = (Arc::clone(&tls), Arc::clone(metrics));
+        // A replica that is being uninstalled must not bring the Secret back.
+        let keep =
+            terminating.clone().run_until_cancelled_owned(async move { managed.keep(client, &tls, &metrics).await });
+        background.spawn(async { keep.await.unwrap_or_default() });
+    }
+    let (followed, metrics) = (Arc::clone(&tls), Arc::clone(metrics));
+    background.spawn(async move { files.follow(&followed, &metrics).await });
+    Ok(tls)
+}
+
+fn start_watches(client: &Client, webhook: &mut Webhook, events: bool, background: &mut JoinSet<()>) {
+    let parts = || (client.clone(), Arc::clone(&webhook.facts), Arc::clone(&webhook.metrics));
+    {
+        let (client, facts, metrics) = parts();
+        background.spawn(async move { cluster::crds::watch(client, &facts, &metrics).await });
+    }
+    if events {
+        let ((client, _, metrics), (sender, reports)) = (parts(), mpsc::channel(EVENT_QUEUE));
+        background.spawn(async move { cluster::events::publish(client, reports, &metrics).await });
+        webhook.reports = Some(sender);
     }
 }

@@ -1,7 +1,10 @@
 //! Everything that talks to an API server. No review ever waits for it.
 
+pub mod certificate;
 pub mod crds;
+pub mod events;
 mod mirror;
+pub mod selftest;
 
 use std::path::Path;
 
@@ -10,6 +13,8 @@ use kube::{
     Client, Config,
     config::{KubeConfigOptions, Kubeconfig},
 };
+
+const FIELD_MANAGER: &str = "driftgate";
 
 /// The cluster named by `kubeconfig`, or the one this pod runs in. Never the user's current context.
 pub async fn connect(kubeconfig: Option<&Path>) -> anyhow::Result<Option<Client>> {

@@ -6,11 +6,14 @@ mod connection;
 mod limits;
 mod listener;
 mod routes;
-pub mod tls;
+mod tls;
+mod tls_files;
 
 use std::{sync::Arc, time::Duration};
 
 pub use listener::bind;
+pub use tls::Tls;
+pub use tls_files::{TlsFiles, development_files};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +23,7 @@ pub struct Server {
     pub listener: TcpListener,
     pub admin_listener: TcpListener,
     pub webhook: Webhook,
-    pub tls: Arc<tls::Tls>,
+    pub tls: Arc<Tls>,
     /// How long to keep serving after `terminating`, while the Service's endpoints catch up.
     pub shutdown_delay: Duration,
 }

@@ -1,0 +1,39 @@
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+
+use anyhow::{Context, anyhow};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::cluster;
+
+/// Check that the API server really calls the webhook; this is what `helm test` runs
+#[derive(clap::Args)]
+pub struct Args {
+    /// The cluster to check [default: the pod's own]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// A field manager that counts as an applier
+    #[arg(long, value_name = "NAME", default_value = "helm")]
+    field_manager: String,
+    /// How long to keep trying
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = humantime::parse_duration)]
+    patience: Duration,
+}
+
+const ATTEMPT_TIME: Duration = Duration::from_secs(20);
+
+pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    super::block_on(async {
+        let client = cluster::connect(args.kubeconfig.as_deref()).await?;
+        let client = client.context("not in a pod, so --kubeconfig is needed")?;
+        let started = Instant::now();
+        loop {
+            let probed = timeout(ATTEMPT_TIME, cluster::selftest::probe(&client, &args.field_manager)).await;
+            match probed.unwrap_or_else(|_| Err(anyhow!("the API server did not answer"))) {
+                Err(_) if started.elapsed() < args.patience => sleep(Duration::from_secs(1)).await,
+                outcome => return outcome,
+            }
+        }
+    })?;
+    super::print("The API server reaches /mutate and /validate.\n")?;
+    Ok(ExitCode::SUCCESS)
+}
