@@ -1,0 +1,33 @@
+groups:
+  - name: driftgate
+    rules:
+      - alert: DriftgateFailingOpen
+        expr: sum by (name) (rate(apiserver_admission_webhook_fail_open_count{name=~".+\\.driftgate\\.io"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server cannot reach {{ $labels.name }}, and admits writes unchecked.
+      - alert: DriftgateFailingClosed
+        expr: sum by (name) (rate(apiserver_admission_webhook_rejection_count{name=~".+\\.driftgate\\.io", error_type="calling_webhook_error"}[3m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server cannot reach {{ $labels.name }}, and refuses writes.
+      - alert: DriftgateCertificateExpiring
+        expr: min by (namespace) (driftgate_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The serving certificate ends within 14 days, and has not been renewed.
+      - alert: DriftgateErrors
+        expr: sum by (namespace, reason) (rate(driftgate_errors_total[10m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: driftgate keeps reporting {{ $labels.reason }} errors.
+      - alert: DriftgateFixIsFought
+        expr: sum by (rule, group, kind) (rate(driftgate_fixed_updates_total[10m])) > 0.2
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A controller keeps undoing the {{ $labels.rule }} fix on {{ $labels.kind }} objects.

@@ -1,0 +1,134 @@
+{{- /*
+The CEL of the matchConditions. An empty field of the request is absent, and oldObject is null on CREATE.
+An expression that errors refuses the write under Fail, so every step is guarded.
+*/ -}}
+
+{{- /* Whether object `of` has one of `keys` in the metadata map `map`. */ -}}
+{{- define "driftgate.cel.has" -}}
+(has({{ .of }}.metadata.{{ .map }}) && {{ toJson .keys }}.exists(k, k in {{ .of }}.metadata.{{ .map }}))
+{{- end -}}
+
+{{- /* Whether object `of` has one of `keys` with a value that the other object lacks. */ -}}
+{{- define "driftgate.cel.differs" -}}
+{{- $other := ternary "oldObject" "object" (eq .of "object") -}}
+{{- $this := printf "%s.metadata.%s" .of .map -}}
+{{- $that := printf "%s.metadata.%s" $other .map -}}
+(has({{ $this }}) && {{ toJson .keys }}.exists(k, k in {{ $this }} &&
+  ({{ $other }} == null || !has({{ $that }}) || !(k in {{ $that }}) || {{ $that }}[k] != {{ $this }}[k])))
+{{- end -}}
+
+{{- define "driftgate.cel.lastAppliedChanged" -}}
+{{ include "driftgate.cel.differs" (dict "of" "object" "map" "annotations" "keys" (list "kubectl.kubernetes.io/last-applied-configuration")) }}
+{{- end -}}
+
+{{- define "driftgate.cel.isApplier" -}}
+(has(request.options) && request.options != null && has(request.options.fieldManager) &&
+  request.options.fieldManager in {{ toJson .Values.writers.appliers }})
+{{- end -}}
+
+{{- /* Wider than the server's test, which also asks whether this write touched the entry. */ -}}
+{{- define "driftgate.cel.mayBeArgoCD" -}}
+{{ toJson .Values.writers.argocdAccounts }}.exists(a,
+  (has(request.userInfo.username) && request.userInfo.username.endsWith(a)) ||
+  (has(object.metadata.managedFields) && object.metadata.managedFields.exists(f, has(f.manager) && f.manager.endsWith(a))))
+{{- end -}}
+
+{{- /* The labels that count as markers, as JSON. */ -}}
+{{- define "driftgate.markerLabels" -}}
+{{- $keys := append (index .Values.rules "copied-tracking").labels "argocd.argoproj.io/instance" -}}
+{{- if not (hasPrefix "annotation" .Values.argocd.trackingMethod) -}}
+{{- $keys = append $keys (default "app.kubernetes.io/instance" .Values.argocd.instanceLabelKey) -}}
+{{- end -}}
+{{- uniq $keys | toJson -}}
+{{- end -}}
+
+{{- /* A controller brings a marker, or takes the shield or the last owner off a marked object. */ -}}
+{{- define "driftgate.cel.copiedTracking" -}}
+{{- $rule := index .Values.rules "copied-tracking" -}}
+{{- $labels := dict "of" "object" "map" "labels" "keys" (include "driftgate.markerLabels" . | fromJsonArray) -}}
+{{- $annotations := dict "of" "object" "map" "annotations" "keys" (append $rule.annotations "argocd.argoproj.io/tracking-id") -}}
+{{- $shield := dict "of" "oldObject" "map" "annotations" "keys" (list "argocd.argoproj.io/compare-options" "argocd.argoproj.io/sync-options") -}}
+(has(request.userInfo.username) && request.userInfo.username.startsWith("system:") &&
+{{- if not $rule.includeOwned }}
+!(has(object.metadata.ownerReferences) && size(object.metadata.ownerReferences) > 0) &&
+!(request.resource.group == "" && request.resource.resource == "endpoints") &&
+{{- end }}
+({{ include "driftgate.cel.has" $labels }} || {{ include "driftgate.cel.has" $annotations }}) &&
+(oldObject == null ||
+{{- if not $rule.includeOwned }} has(oldObject.metadata.ownerReferences) ||{{ end }}
+{{ include "driftgate.cel.differs" $labels }} ||
+{{ include "driftgate.cel.differs" $annotations }} ||
+{{ include "driftgate.cel.differs" $shield }}))
+{{- end -}}
+
+{{- /* The ids of the rules that run in `phase`, as JSON. */ -}}
+{{- define "driftgate.activeRules" -}}
+{{- $active := list -}}
+{{- range $id, $rule := .root.Values.rules -}}
+{{- $action := default "off" $rule.action -}}
+{{- if ternary (ne $action "off") (and (eq $action "deny") (not $.root.Values.observe)) (eq $.phase "mutate") -}}
+{{- $active = append $active $id -}}
+{{- end -}}
+{{- end -}}
+{{- toJson $active -}}
+{{- end -}}
+
+{{- /* Whether a rule of this phase could act on a declared object, apart from the content of its status. */ -}}
+{{- define "driftgate.cel.declared" -}}
+{{- $active := include "driftgate.activeRules" . | fromJsonArray -}}
+{{- $tests := list -}}
+{{- if has "status-in-manifest" $active -}}
+{{- $tests = append $tests (include "driftgate.cel.lastAppliedChanged" .) -}}
+{{- end -}}
+({{ join " ||\n" $tests | default "false" }})
+{{- end -}}
+
+{{- /* Whether `subject` is one of `names`, each of which may end in a star. */ -}}
+{{- define "driftgate.cel.named" -}}
+{{- $tests := list -}}
+{{- range .names -}}
+{{- $tests = append $tests (printf (ternary "%s.startsWith(%s)" "%s == %s" (hasSuffix "*" .)) $.subject (trimSuffix "*" . | toJson)) -}}
+{{- end -}}
+(has({{ .subject }}) && ({{ join " || " $tests }}))
+{{- end -}}
+
+{{- define "driftgate.cel.exempt" -}}
+{{- $tests := list `request.resource.group in ["authentication.k8s.io", "authorization.k8s.io"]` -}}
+{{- with .Values.exemptions.namespaces -}}
+{{- $tests = append $tests (include "driftgate.cel.named" (dict "subject" "request.namespace" "names" .)) -}}
+{{- end -}}
+{{- with .Values.exemptions.users -}}
+{{- $tests = append $tests (include "driftgate.cel.named" (dict "subject" "request.userInfo.username" "names" .)) -}}
+{{- end -}}
+{{- range .Values.exemptions.kinds -}}
+{{- $kind := ternary (printf " && request.kind.kind == %s" (toJson .kind)) "" (hasKey . "kind") -}}
+{{- $tests = append $tests (printf "(request.kind.group == %s%s)" (toJson .group) $kind) -}}
+{{- end -}}
+({{ join " ||\n" $tests }})
+{{- end -}}
+
+{{- /*
+One expression for each entry, because the API server evaluates every condition in full, while && stops early.
+Both take root and phase.
+*/ -}}
+{{- define "driftgate.cel.appliers" -}}
+{{ include "driftgate.cel.isApplier" .root }} &&
+!{{ include "driftgate.cel.exempt" .root }}
+{{- if or (eq .phase "validate") (not (has "status-in-manifest" (include "driftgate.activeRules" . | fromJsonArray))) }} &&
+({{ include "driftgate.cel.declared" . }} ||
+{{ include "driftgate.cel.has" (dict "of" "object" "map" "annotations" "keys" (list "driftgate.io/probe")) }})
+{{- end -}}
+{{- end -}}
+
+{{- define "driftgate.cel.controllers" -}}
+!(request.resource.group + "/" + request.resource.resource in ["/pods", "/nodes", "/events", "events.k8s.io/events",
+  "coordination.k8s.io/leases", "apps/replicasets", "apps/controllerrevisions"]) &&
+!{{ include "driftgate.cel.isApplier" .root }} &&
+!{{ include "driftgate.cel.exempt" .root }} &&
+(
+{{- if has "copied-tracking" (include "driftgate.activeRules" . | fromJsonArray) -}}
+{{ include "driftgate.cel.copiedTracking" .root }} ||
+{{ end -}}
+({{ include "driftgate.cel.declared" . }} &&
+{{ include "driftgate.cel.mayBeArgoCD" .root }}))
+{{- end -}}

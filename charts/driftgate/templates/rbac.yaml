@@ -1,0 +1,43 @@
+{{- $name := include "driftgate.fullname" . }}
+{{- $account := include "driftgate.serviceAccountName" . }}
+{{- $selfManaged := eq .Values.certificates.mode "selfManaged" }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "driftgate.metadata" (dict "root" . "name" $account "annotations" .Values.serviceAccount.annotations) }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "driftgate.metadata" (dict "root" . "clusterScoped" true) }}
+rules:
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  {{- if .Values.events.enabled }}
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  {{- end }}
+  {{- if $selfManaged }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ quote $name }}]
+    verbs: [get, list, watch, patch]
+  {{- end }}
+---
+{{ include "driftgate.binding" (dict "root" . "clusterScoped" true "account" $account) }}
+{{- if $selfManaged }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "driftgate.metadata" (dict "root" .) }}
+rules:
+  # With resourceNames, `create` allows only an apply of this one Secret.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ include "driftgate.secretName" . | quote }}]
+    verbs: [get, list, watch, create, patch, update]
+---
+{{ include "driftgate.binding" (dict "root" . "account" $account) }}
+{{- end }}

@@ -1,0 +1,29 @@
+{{- $name := printf "%s-selftest" (include "driftgate.fullname" .) }}
+{{- /* Ordinary objects, not hooks: Helm would leave a failed test's hooks behind at uninstall. */}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "driftgate.metadata" (dict "root" . "name" $name) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "driftgate.metadata" (dict "root" . "name" $name "clusterScoped" true) }}
+rules:
+  # For a dry run of this one Namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [driftgate-selftest]
+    verbs: [create, patch]
+---
+{{ include "driftgate.binding" (dict "root" . "suffix" "-selftest" "clusterScoped" true "account" $name) }}
+---
+apiVersion: v1
+kind: Pod
+{{ include "driftgate.metadata" (dict "root" . "name" $name "annotations" (dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded")) }}
+spec:
+  restartPolicy: Never
+  serviceAccountName: {{ quote $name }}
+  {{- include "driftgate.podPlacement" . | nindent 2 }}
+  containers:
+    - name: selftest
+      {{- include "driftgate.container" . | nindent 6 }}
+      args: [selftest, {{ printf "--field-manager=%s" (first .Values.writers.appliers) | quote }}]

@@ -1,0 +1,204 @@
+# What the API server does with an applier's write (Argo CD, Flux, Helm, kubectl apply) when driftgate
+# does not answer: Ignore admits it unchecked, Fail refuses it. Fail needs Kubernetes 1.28.
+failurePolicy: Ignore
+# The same for controllers' writes and Argo CD's other work. With Fail, a network plugin or an operator
+# that copies a marker waits for driftgate.
+controllerFailurePolicy: Ignore
+# How long the API server waits for an answer about an applier's write: 1 to 3.
+timeoutSeconds: 3
+# The same for controllers' writes.
+controllerTimeoutSeconds: 2
+
+# The next five values are the server's configuration file; see docs/configuration.md.
+# The API server's filters are derived from them too.
+
+# Turn every deny and fix into warn, and every failure policy into Ignore.
+observe: false
+# For each rule, an action: deny, fix, warn or "off".
+rules:
+  status-in-manifest:
+    action: deny
+  namespace-on-cluster-scoped:
+    action: fix
+  copied-tracking:
+    action: fix
+    # Also act on objects that have an owner, for tools that prune by label alone.
+    includeOwned: false
+    # Further labels that only tracking reads.
+    labels: []
+    # Further annotations that only tracking reads.
+    annotations: []
+    # What is safe for a generator's objects, such as {group: example.com, kind: Session, remedy: strip}.
+    generators: []
+# Writes that no rule judges. A name that ends in * is a prefix.
+exemptions:
+  namespaces: []
+  # Such as {group: batch, kind: Job}.
+  kinds: []
+  users: []
+argocd:
+  # auto, label or annotation.
+  trackingMethod: auto
+  # Argo CD's application.instanceLabelKey, if it is not app.kubernetes.io/instance.
+  instanceLabelKey: ""
+writers:
+  # Field managers that send manifests.
+  appliers: [argocd-controller, kustomize-controller, helm-controller, helm, kubectl, kubectl-client-side-apply, kubectl-create, kubectl-replace]
+  # The appliers whose dry runs are diffs.
+  gitopsControllers: [argocd-controller, kustomize-controller, helm-controller]
+  # Endings of the account and manager names that Argo CD writes under.
+  argocdAccounts: [argocd-application-controller, argocd-server, argocd-manager]
+
+scope:
+  # Register for every resource. Set to false on a platform that refuses wildcards, such as GKE Autopilot.
+  wildcards: true
+  # The resources to register for without wildcards, and always below Kubernetes 1.28.
+  # `helm test` needs namespaces.
+  resources:
+    - {apiGroups: [""], resources: [configmaps, namespaces, persistentvolumeclaims, persistentvolumes, secrets, serviceaccounts, services]}
+    - {apiGroups: [apps], resources: [daemonsets, deployments, statefulsets]}
+    - {apiGroups: [batch], resources: [cronjobs, jobs]}
+    - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
+    - {apiGroups: [policy], resources: [poddisruptionbudgets]}
+    - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies]}
+    - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings, clusterroles, rolebindings, roles]}
+    - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions]}
+    - {apiGroups: [argoproj.io], resources: [applications]}
+    - {apiGroups: [cilium.io], resources: [ciliumidentities]}
+    - {apiGroups: [crd.projectcalico.org], resources: [globalnetworkpolicies, networkpolicies]}
+    - {apiGroups: [velero.io], resources: [backups]}
+
+# Further annotations on the two webhook configurations.
+webhookConfigurationAnnotations: {}
+
+certificates:
+  # selfManaged, certManager or existingSecret; see certs/README.md.
+  mode: selfManaged
+  certManager:
+    # An issuer that fills in ca.crt, such as {kind: ClusterIssuer, name: internal}. Empty: the chart makes its own CA.
+    issuerRef: {}
+  existingSecret:
+    # A Secret with tls.crt and tls.key, for <fullname>.<namespace>.svc.
+    name: ""
+    # Its CA, in PEM. Empty: something else must inject caBundle.
+    caBundle: ""
+  # A CA in PEM. If set, only clients with a certificate from it may connect.
+  clientCA: ""
+
+events:
+  # Report findings as Kubernetes Events.
+  enabled: true
+# error, warn, info or debug.
+logLevel: info
+
+global:
+  # Such as [{name: registry-credentials}].
+  imagePullSecrets: []
+  # Labels for every object.
+  commonLabels: {}
+  # Worth setting under failurePolicy: Fail.
+  priorityClassName: ""
+# Replaces the chart's name in object names and labels.
+nameOverride: ""
+# Replaces the whole name of every object.
+fullnameOverride: ""
+
+# No image is published: build the Dockerfile, push it, and name it here.
+image:
+  # Prepended to the repository.
+  registry: ""
+  repository: driftgate
+  # Empty: the chart's appVersion.
+  tag: ""
+  # Takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+
+# Two, so that one can always answer.
+replicaCount: 2
+# A new pod is ready before an old one goes.
+strategy:
+  type: RollingUpdate
+  rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+podDisruptionBudget:
+  # One pod may be evicted at a time, unless minAvailable or maxUnavailable is set here.
+  enabled: true
+# After SIGTERM, how long a pod keeps serving while the Service's endpoints catch up.
+shutdownDelaySeconds: 10
+
+# The pods' HTTPS port. Private GKE clusters allow only 443 and 10250 from the control plane.
+securePort: 10250
+# The pods' port for probes and metrics.
+adminPort: 8080
+# For a control plane that cannot reach pod addresses, as on EKS with an overlay network.
+# securePort must then be changed, as the kubelet has 10250.
+hostNetwork: false
+service:
+  # The port that the API server calls.
+  port: 443
+# Annotations on the Service.
+serviceAnnotations: {}
+
+serviceAccount:
+  # If false, name an existing one.
+  create: true
+  # Empty: the full name.
+  name: ""
+  annotations: {}
+
+# There is no CPU limit, since throttling would add to every write.
+resources:
+  requests: {cpu: 20m, memory: 32Mi}
+  limits: {memory: 256Mi}
+# For the pod. With the next value, it meets the restricted Pod Security Standard.
+securityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+containerSecurityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+# These go into the Deployment as they are.
+deploymentAnnotations: {}
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}
+extraArgs: []
+extraEnv: []
+volumes: []
+volumeMounts: []
+# Empty: spread over nodes and zones, where that is possible.
+topologySpreadConstraints: []
+
+networkPolicy:
+  # Limit the pods' traffic to the rules below.
+  enabled: false
+  # Empty: both ports, from anywhere, since the control plane's address differs in every cluster.
+  ingress: []
+  # The API server is all that the pods talk to.
+  egress:
+    - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}]
+
+prometheus:
+  # Annotate the pods for scraping, unless there is a ServiceMonitor.
+  enabled: true
+  servicemonitor:
+    # Needs the Prometheus Operator, as does prometheusRule.
+    enabled: false
+    interval: 60s
+    scrapeTimeout: 30s
+    # Labels that your Prometheus selects by.
+    labels: {}
+  prometheusRule:
+    # The alerts in files/alerts.yaml.
+    enabled: false
+    # Labels that your Prometheus selects by.
+    labels: {}
+grafanaDashboard:
+  # A ConfigMap with files/dashboard.json.
+  enabled: false
+  # Labels that Grafana's sidecar selects by.
+  labels: {grafana_dashboard: "1"}
