@@ -7,10 +7,12 @@ const OPERATOR: &str = "system:serviceaccount:operators:database-operator";
 
 fn main() {
     let binary = std::env::args().nth(1).expect("the path of the driftgate binary as the only argument");
-    println!("Starting etcd, kube-apiserver 1.34, kube-controller-manager and driftgate on loopback...");
+    println!("Starting etcd, kube-apiserver 1.34 and kube-controller-manager on loopback...");
     let cluster = Cluster::start().with_controllers();
     generator_crds().iter().for_each(|crd| cluster.define(crd));
-    let driftgate = Driftgate::unfiltered(&cluster, &binary, "");
+    println!("Installing the chart with Helm, and running driftgate as its Deployment says...");
+    let release = Release::install(&cluster, tools::HELM_4, json!({}));
+    let driftgate = release.start_serving(&cluster, &binary);
     let before = driftgate.metrics();
     cluster.namespace("shop");
 
@@ -62,7 +64,8 @@ fn namespace(binary: &str) {
         "a ClusterRole with a namespace, on Kubernetes 1.23 (later ones clear it themselves)",
     );
     let cluster = Cluster::start_with(tools::API_SERVER_1_23, &[]);
-    let driftgate = Driftgate::unfiltered(&cluster, binary, "");
+    let release = Release::install(&cluster, tools::HELM_3, json!({}));
+    let driftgate = release.start_serving(&cluster, binary);
     let before = driftgate.metrics();
     let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "default", "reader");
     let stored = cluster.api.send("POST", "/apis/rbac.authorization.k8s.io/v1/clusterroles", "application/json", &role);

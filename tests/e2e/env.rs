@@ -11,18 +11,31 @@ pub const ARGOCD: &str = "system:serviceaccount:argocd:argocd-application-contro
 
 pub struct Env {
     pub driftgate: Driftgate,
+    _release: Option<Release>,
     pub cluster: Cluster,
 }
 
 pub static UNFILTERED: LazyLock<Env> = LazyLock::new(|| {
     let cluster = Cluster::start().with_controllers();
     generator_crds().iter().for_each(|crd| cluster.define(crd));
-    Env { driftgate: Driftgate::unfiltered(&cluster, BINARY, ""), cluster }
+    Env { driftgate: Driftgate::unfiltered(&cluster, BINARY, ""), _release: None, cluster }
 });
 
-/// Makes tests of scenarios, which are functions of an [`Env`].
+/// Fails closed throughout, so that a filter that errors or a call that fails cannot pass for an admission.
+pub static CHARTED: LazyLock<Env> = LazyLock::new(|| {
+    let cluster = Cluster::start().with_controllers();
+    generator_crds().iter().for_each(|crd| cluster.define(crd));
+    let release =
+        Release::install(&cluster, tools::HELM_4, json!({"failurePolicy": "Fail", "controllerFailurePolicy": "Fail"}));
+    Env { driftgate: release.start_serving(&cluster, BINARY), _release: Some(release), cluster }
+});
+
+/// Makes tests of scenarios, which are functions of an [`Env`]. Each runs with and without the chart's filters.
 macro_rules! scenarios {
     ($($name:ident),* $(,)?) => {
+        mod charted {
+            $(#[test] fn $name() { super::$name(&crate::env::CHARTED) })*
+        }
         mod unfiltered {
             $(#[test] fn $name() { super::$name(&crate::env::UNFILTERED) })*
         }

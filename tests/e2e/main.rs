@@ -4,9 +4,14 @@
 mod env;
 
 mod actions;
+mod certificates;
+mod chart;
 mod commands;
 mod copied_tracking;
+mod install;
+mod monitoring;
 mod namespace;
+mod outage;
 mod safety;
 mod server;
 mod status;

@@ -131,7 +131,11 @@ fn line_7_repeats_no_value_of_an_object(env: &Env) {
     let copy = env.operator().create(&labelled(&secret, INSTANCE, "shop")).admitted();
     let log = env.driftgate.process.log();
     assert!(log.contains("private-manifest") && log.contains("private-copy"));
-    for said in [denial.output, copy.remarks, log, env.driftgate.metrics().0] {
+    let events = wait_for("both Events", || {
+        let events = json!(env.api.list("/api/v1/namespaces/safety-7/events")).to_string();
+        (events.contains("private-manifest") && events.contains("private-copy")).then_some(events)
+    });
+    for said in [events, denial.output, copy.remarks, log, env.driftgate.metrics().0] {
         assert!(!said.contains(PRIVATE) && !said.contains(&pki::to_base64(PRIVATE)), "{said}");
     }
 }

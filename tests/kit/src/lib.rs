@@ -9,7 +9,11 @@ pub mod http;
 pub mod objects;
 mod outcome;
 pub mod pki;
+mod pod;
 mod process;
+pub mod raw;
+mod release;
+mod service;
 pub mod tools;
 
 use std::time::{Duration, Instant};
@@ -19,6 +23,7 @@ pub use cluster::Cluster;
 pub use driftgate::{Driftgate, Metrics, register, review};
 pub use outcome::Outcome;
 pub use process::{Process, Scratch, loopback_address, run};
+pub use release::{CHART, Release};
 use serde_json::Value;
 
 /// Generous, because it only decides how soon a broken test fails.

@@ -36,6 +36,29 @@ impl Authority {
     }
 }
 
+/// A CA certificate with this key and common name, which ends in `days`.
+pub fn authority_ending_in(days: u64, key: &str, common_name: &str) -> String {
+    let mut params = ending_in(days, CertificateParams::default());
+    params.distinguished_name.push(DnType::CommonName, common_name);
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.self_signed(&KeyPair::from_pem(key).expect("a key")).expect("a CA").pem()
+}
+
+/// A certificate from that CA, which ends in `days`.
+pub fn leaf_ending_in(days: u64, ca_key: &str, ca_common_name: &str, name: &str) -> Pair {
+    let mut ca = CertificateParams::default();
+    ca.distinguished_name.push(DnType::CommonName, ca_common_name);
+    let issuer = rcgen::Issuer::new(ca, KeyPair::from_pem(ca_key).expect("a key"));
+    let (params, key) = (ending_in(days, CertificateParams::new([name.to_owned()]).expect("a name")), key());
+    Pair { cert: params.signed_by(&key, &issuer).expect("a certificate").pem(), key: key.serialize_pem() }
+}
+
+fn ending_in(days: u64, mut params: CertificateParams) -> CertificateParams {
+    let now = std::time::UNIX_EPOCH.elapsed().expect("a clock past 1970");
+    params.not_after = rcgen::date_time_ymd(1970, 1, 1) + now + std::time::Duration::from_hours(24 * days);
+    params
+}
+
 pub fn signing_request() -> String {
     CertificateParams::default().serialize_request(&key()).and_then(|request| request.pem()).expect("a request")
 }

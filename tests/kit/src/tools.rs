@@ -56,6 +56,33 @@ impl Tool {
     }
 }
 
+/// `prometheus` or `promtool`: from PATH, or else unpacked from Debian's package, which installs and starts nothing.
+pub fn prometheus(program: &str) -> Command {
+    Command::new(on_path(program).unwrap_or_else(|| {
+        assert!(on_path("apt-get").is_some(), "{program} is needed: put Prometheus's binaries on PATH");
+        cached("prometheus-deb", unpack_prometheus).join("usr/bin").join(program)
+    }))
+}
+
+fn unpack_prometheus(folder: &Path) {
+    let work = crate::Scratch::default();
+    work.write("lists/partial/keep", "");
+    let apt = |arguments: &[&str]| {
+        let mut command = Command::new("apt-get");
+        command.current_dir(work.root()).arg(format!("-oDir::State::Lists={}", work.path("lists")));
+        run(command.arg(format!("-oDir::Cache={}", work.path(""))).args(arguments), "")
+    };
+    apt(&["update"]);
+    apt(&["download", "prometheus"]).succeeded();
+    // Newer releases have it in a package of its own.
+    apt(&["download", "promtool"]);
+    for entry in fs::read_dir(work.root()).expect("a folder").flatten() {
+        if entry.path().extension().is_some_and(|extension| extension == "deb") {
+            run(Command::new("dpkg-deb").arg("--extract").arg(entry.path()).arg(folder), "").succeeded();
+        }
+    }
+}
+
 pub fn on_path(program: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
 }

@@ -1,0 +1,151 @@
+//! The chart as Helm renders it, with no cluster.
+
+use serde_json::{Value, json};
+use testkit::{tools::Tool, *};
+
+use crate::env::BINARY;
+
+const HELMS: [Tool; 2] = [tools::HELM_3, tools::HELM_4];
+
+fn helm(tool: Tool, arguments: &[&str], input: &str) -> Outcome {
+    let home = Scratch::default();
+    run(tool.command().env_clear().env("HOME", home.root()).args(arguments), input)
+}
+
+fn template(tool: Tool, version: &str, values: &Value) -> Outcome {
+    helm(
+        tool,
+        &["template", "driftgate", CHART, "-n", "driftgate", "--kube-version", version, "-f", "-"],
+        &values.to_string(),
+    )
+}
+
+fn render(version: &str, values: Value) -> Vec<Value> {
+    documents(&template(tools::HELM_4, version, &values).succeeded().output)
+}
+
+fn of_kind<'a>(objects: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    objects.iter().filter(move |object| text(&object["kind"]).ends_with(kind))
+}
+
+fn webhooks(objects: &[Value]) -> Vec<&Value> {
+    of_kind(objects, "WebhookConfiguration").flat_map(|configuration| items(&configuration["webhooks"])).collect()
+}
+
+pub fn everything_on() -> Value {
+    json!({
+        "networkPolicy": {"enabled": true}, "grafanaDashboard": {"enabled": true},
+        "prometheus": {"servicemonitor": {"enabled": true}, "prometheusRule": {"enabled": true}},
+        "certificates": {"mode": "certManager"}, "hostNetwork": true, "securePort": 10260,
+        "global": {"commonLabels": {"team": "1"}, "priorityClassName": "high", "imagePullSecrets": [{"name": "pull"}]},
+        "podDisruptionBudget": {"minAvailable": 1}, "extraEnv": [{"name": "A", "value": "b"}], "tolerations": [{"operator": "Exists"}],
+    })
+}
+
+#[test]
+fn lints_and_renders_the_same_bytes_twice() {
+    for tool in HELMS {
+        for values in [json!({}), everything_on()] {
+            helm(tool, &["lint", "--strict", CHART, "-f", "-"], &values.to_string()).succeeded();
+            let first = template(tool, "1.34.0", &values).succeeded().output;
+            assert_eq!(first, template(tool, "1.34.0", &values).output);
+            assert!(!first.contains("caBundle"));
+            assert!(documents(&first).iter().all(|object| object["metadata"]["labels"]["driftgate.io/own"] == "true"));
+        }
+    }
+}
+
+#[test]
+fn a_wrong_value_is_refused_by_name() {
+    for (values, name) in [
+        (json!({"failurePolcy": "Fail"}), "failurePolcy"),
+        (json!({"failurePolicy": "fail"}), "failurePolicy"),
+        (json!({"rules": {"copied-traking": {"action": "warn"}}}), "copied-traking"),
+        (json!({"rules": {"status-in-manifest": {"action": "fix"}}}), "status-in-manifest"),
+        (json!({"timeoutSeconds": 10}), "timeoutSeconds"),
+        (json!({"hostNetwork": true}), "securePort"),
+        (json!({"certificates": {"mode": "existingSecret"}}), "certificates.existingSecret.name"),
+    ] {
+        for tool in HELMS {
+            template(tool, "1.34.0", &values).failed_with(name);
+        }
+    }
+}
+
+#[test]
+fn only_appliers_follow_failure_policy_and_observe_overrides_it() {
+    let policies = |values| {
+        webhooks(&render("1.28.0", values))
+            .iter()
+            .map(|webhook| text(&webhook["failurePolicy"]))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    assert_eq!(policies(json!({})), "Ignore Ignore Ignore Ignore");
+    assert_eq!(policies(json!({"failurePolicy": "Fail"})), "Fail Ignore Fail Ignore");
+    assert_eq!(policies(json!({"controllerFailurePolicy": "Fail"})), "Ignore Fail Ignore Fail");
+    let observing = json!({"observe": true, "failurePolicy": "Fail", "controllerFailurePolicy": "Fail"});
+    assert_eq!(policies(observing), "Ignore Ignore Ignore Ignore");
+}
+
+#[test]
+fn an_old_cluster_gets_the_explicit_list_and_never_fail() {
+    for objects in [render("1.27.9-eks-1", json!({})), render("1.34.0", json!({"scope": {"wildcards": false}}))] {
+        for rule in webhooks(&objects).iter().flat_map(|webhook| items(&webhook["rules"])) {
+            let names = format!("{}{}", rule["apiGroups"], rule["resources"]);
+            assert!(
+                ["*", "\"pods", "leases", "nodes", "events", "reviews"].iter().all(|name| !names.contains(name)),
+                "{rule}"
+            );
+        }
+    }
+    for key in ["failurePolicy", "controllerFailurePolicy"] {
+        template(tools::HELM_3, "1.27.9", &json!({key: "Fail"})).failed_with("needs Kubernetes 1.28");
+    }
+}
+
+#[test]
+fn the_server_reads_the_rendered_configuration_and_a_change_rolls_the_pods() {
+    let rendered = |values: &str| {
+        let objects =
+            documents(&helm(tools::HELM_4, &["template", "driftgate", CHART, "-f", "-"], values).succeeded().output);
+        let config = text(&of_kind(&objects, "ConfigMap").next().unwrap()["data"]["config.yaml"]).to_owned();
+        (config, of_kind(&objects, "Deployment").next().unwrap()["spec"]["template"].clone())
+    };
+    let ((default, before), (changed, after)) = (rendered(""), rendered("rules: {status-in-manifest: {action: off}}"));
+    assert_ne!(before, after);
+    let review = include_str!("../../examples/review.json");
+    for (config, allowed) in [(&default, false), (&changed, true)] {
+        assert_eq!(
+            Driftgate::start(BINARY, config, &[]).post("/mutate", review).json()["response"]["allowed"],
+            allowed
+        );
+    }
+    // The chart's defaults are the server's.
+    let rules = &documents(&default)[0]["rules"];
+    for line in crate::commands::driftgate(&["explain"]).output.lines() {
+        let mut words = line.split_whitespace();
+        assert_eq!(rules[words.next().unwrap()]["action"], words.next().unwrap(), "{line}");
+    }
+}
+
+#[test]
+fn cert_manager_issues_what_the_pods_mount_and_the_webhooks_trust() {
+    let objects = render("1.34.0", everything_on());
+    let serving =
+        of_kind(&objects, "Certificate").find(|certificate| certificate["metadata"]["name"] == "driftgate").unwrap();
+    assert_eq!(serving["spec"]["dnsNames"], json!(["driftgate.driftgate.svc"]));
+    let volumes = &of_kind(&objects, "Deployment").next().unwrap()["spec"]["template"]["spec"]["volumes"];
+    assert_eq!(volumes[1]["secret"]["secretName"], serving["spec"]["secretName"]);
+    for certificate in of_kind(&objects, "Certificate") {
+        assert!(
+            of_kind(&objects, "Issuer")
+                .any(|issuer| issuer["metadata"]["name"] == certificate["spec"]["issuerRef"]["name"])
+        );
+    }
+    for configuration in of_kind(&objects, "WebhookConfiguration") {
+        assert_eq!(configuration["metadata"]["annotations"]["cert-manager.io/inject-ca-from"], "driftgate/driftgate");
+    }
+    let rules = json!(of_kind(&objects, "Role").collect::<Vec<_>>()).to_string();
+    assert!(!rules.contains("secrets") && !rules.contains("webhookconfigurations"), "{rules}");
+}
