@@ -2,12 +2,27 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use arc_swap::ArcSwap;
 use serde_json::Value;
+
+use crate::gitops::argocd::ArgoCd;
 
 #[derive(Debug, Default, Clone)]
 pub struct Facts {
     /// Empty until the CRD watch has synced.
     pub crds: Arc<Crds>,
+    pub argocd: ArgoCd,
+}
+
+impl Facts {
+    /// Changes one part, whatever other watches are doing to theirs.
+    pub fn update(shared: &ArcSwap<Self>, change: impl Fn(&mut Self)) {
+        shared.rcu(|current| {
+            let mut next = Self::clone(current);
+            change(&mut next);
+            next
+        });
+    }
 }
 
 /// For each custom kind, the status that its schemas fill in by themselves: one for each version that has any.

@@ -14,6 +14,7 @@ mod json;
 mod kinds;
 mod metrics;
 mod object;
+mod path;
 mod pki;
 mod rules;
 mod server;

@@ -13,6 +13,25 @@ use crate::json::{Fields, Text, null_as_default};
 /// Where client-side apply keeps the manifest that it sent.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// Every field of ObjectMeta.
+pub const METADATA_FIELDS: &[&str] = &[
+    "name",
+    "generateName",
+    "namespace",
+    "labels",
+    "annotations",
+    "ownerReferences",
+    "finalizers",
+    "uid",
+    "selfLink",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+];
+
 #[derive(Debug, Default)]
 pub struct Object<'a> {
     pub metadata: Metadata<'a>,

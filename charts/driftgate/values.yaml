@@ -30,6 +30,16 @@ rules:
     annotations: []
     # What is safe for a generator's objects, such as {group: example.com, kind: Session, remedy: strip}.
     generators: []
+  oversized-last-applied:
+    action: fix
+  pruned-field:
+    action: warn
+  two-owners:
+    action: warn
+  duplicate-sync:
+    action: warn
+  server-side-apply-diff:
+    action: warn
 # Writes that no rule judges. A name that ends in * is a prefix.
 exemptions:
   namespaces: []
@@ -37,10 +47,14 @@ exemptions:
   kinds: []
   users: []
 argocd:
+  # Learn from an Argo CD in this cluster. It takes the right to list Applications, StatefulSets and two ConfigMaps.
+  discover: true
   # auto, label or annotation.
   trackingMethod: auto
   # Argo CD's application.instanceLabelKey, if it is not app.kubernetes.io/instance.
   instanceLabelKey: ""
+  # Whether an Argo CD that cannot be discovered diffs every app on the server side.
+  serverSideDiff: false
 writers:
   # Field managers that send manifests.
   appliers: [argocd-controller, kustomize-controller, helm-controller, helm, kubectl, kubectl-client-side-apply, kubectl-create, kubectl-replace]

@@ -50,7 +50,7 @@ impl Phase {
 }
 
 pub struct Webhook {
-    pub config: Config,
+    pub config: Arc<Config>,
     /// Where findings go to become Events.
     pub reports: Option<mpsc::Sender<Report>>,
     pub facts: Arc<ArcSwap<Facts>>,
@@ -59,7 +59,7 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn new(config: Config, metrics: Arc<Metrics>) -> Self {
-        Self { config, reports: None, facts: Arc::default(), metrics }
+        Self { config: Arc::new(config), reports: None, facts: Arc::default(), metrics }
     }
 
     /// Answers one review. Whatever goes wrong once its uid is known, the write is admitted.
@@ -130,7 +130,7 @@ impl Webhook {
                 user = inline(&request.user_info.username),
                 field_manager = inline(request.field_manager()),
                 dry_run = request.is_dry_run(),
-                path = inline(finding.path.as_str()),
+                path = inline(finding.path.pointer().as_str()),
                 "{finding}"
             );
         }

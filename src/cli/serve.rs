@@ -5,7 +5,7 @@ use kube::Client;
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::mpsc,
-    task::JoinSet,
+    task::{JoinError, JoinSet},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
@@ -14,7 +14,7 @@ use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::Subscriber
 use crate::{
     admission::Webhook,
     cluster::{self, certificate::SelfManaged},
-    config::{Config, TrackingMethod},
+    config::Config,
     metrics::Metrics,
     server::{self, Server, Tls, TlsFiles},
 };
@@ -102,9 +102,8 @@ async fn serve(args: Args, config: Config) -> anyhow::Result<()> {
     if let Some(client) = &client {
         start_watches(client, &mut webhook, !args.no_events, &mut background);
     }
-    if webhook.config.argocd.tracking_method == TrackingMethod::Auto {
-        tracing::info!("argocd.trackingMethod is auto and no Argo CD is known: assuming label tracking");
-    }
+    let (config, facts, reports) = (Arc::clone(&webhook.config), Arc::clone(&webhook.facts), webhook.reports.clone());
+    background.spawn(async move { cluster::argocd::announce(&config, &facts, reports).await });
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         listen = %listener.local_addr()?,
@@ -125,7 +124,17 @@ async fn serve(args: Args, config: Config) -> anyhow::Result<()> {
         () = server.run(terminating.clone()) => Ok(()),
         () = signals => bail!("stopped by a second signal, before draining"),
         // Serving on with a dead watch or renewal would fail later, and silently.
-        Some(Err(error)) = background.join_next() => bail!("a background task failed: {error}"),
+        error = first_failure(background) => bail!("a background task failed: {error}"),
+    }
+}
+
+async fn first_failure(mut tasks: JoinSet<()>) -> JoinError {
+    loop {
+        match tasks.join_next().await {
+            Some(Ok(())) => {}
+            Some(Err(error)) => return error,
+            None => std::future::pending().await,
+        }
     }
 }
 
@@ -168,9 +177,13 @@ fn start_watches(client: &Client, webhook: &mut Webhook, events: bool, backgroun
         let (client, facts, metrics) = parts();
         background.spawn(async move { cluster::crds::watch(client, &facts, &metrics).await });
     }
+    if webhook.config.argocd.discover {
+        let (client, facts, metrics) = parts();
+        background.spawn(async move { cluster::argocd::watch(client, &facts, &metrics).await });
+    }
     if events {
-        let ((client, _, metrics), (sender, reports)) = (parts(), mpsc::channel(EVENT_QUEUE));
-        background.spawn(async move { cluster::events::publish(client, reports, &metrics).await });
+        let ((client, facts, metrics), (sender, reports)) = (parts(), mpsc::channel(EVENT_QUEUE));
+        background.spawn(async move { cluster::events::publish(client, reports, &facts, &metrics).await });
         webhook.reports = Some(sender);
     }
 }

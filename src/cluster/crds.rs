@@ -26,7 +26,8 @@ pub async fn watch(client: Client, facts: &ArcSwap<Facts>, metrics: &Metrics) {
             for (group, kind, defaults) in digests.into_iter().flat_map(BTreeMap::values) {
                 crds.insert(group, kind, Arc::clone(defaults));
             }
-            facts.store(Arc::new(Facts { crds: Arc::new(crds) }));
+            let crds = Arc::new(crds);
+            Facts::update(facts, |facts| facts.crds = Arc::clone(&crds));
         })
         .await;
 }

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use arc_swap::ArcSwap;
 use k8s_openapi::{
     api::core::v1::{Event, EventSource, ObjectReference},
     apimachinery::pkg::apis::meta::v1::Time,
@@ -20,10 +21,11 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::describe;
+use super::{argocd::applications, describe};
 use crate::{
     admission::Report,
     config::{Action, RuleId},
+    facts::Facts,
     metrics::{EventOutcome, Metrics},
 };
 
@@ -35,7 +37,7 @@ const BURST: u32 = 25;
 const INTERVAL: Duration = Duration::from_secs(5);
 const SEND_TIME: Duration = Duration::from_secs(10);
 
-pub async fn publish(client: Client, mut reports: Receiver<Report>, metrics: &Metrics) {
+pub async fn publish(client: Client, mut reports: Receiver<Report>, facts: &ArcSwap<Facts>, metrics: &Metrics) {
     let mut throttle = Throttle::default();
     while let Some(report) = reports.recv().await {
         if let Err(outcome) = throttle.admit(&report, Instant::now()) {
@@ -43,7 +45,26 @@ pub async fn publish(client: Client, mut reports: Receiver<Report>, metrics: &Me
             continue;
         }
         metrics.event(send(&client, &report, subject(&report), report.message.clone()).await);
+        // A refused object does not exist and a stripped one has left its app, so Argo CD would show the Events of neither.
+        if let Some(app) = app(&report, facts) {
+            let place = format!("{}/{}", report.namespace, report.name);
+            let message = format!("{} {}: {}", report.kind, place.trim_start_matches('/'), report.message);
+            metrics.event(send(&client, &report, app, message).await);
+        }
     }
+}
+
+fn app(report: &Report, facts: &ArcSwap<Facts>) -> Option<ObjectReference> {
+    let (facts, resource) = (facts.load(), applications());
+    let (namespace, name, uid) = facts.argocd.find_app(report.app.as_ref()?)?;
+    Some(ObjectReference {
+        api_version: Some(resource.api_version),
+        kind: Some(resource.kind),
+        namespace: Some(namespace.to_owned()),
+        name: Some(name.to_owned()),
+        uid: Some(uid.to_owned()),
+        ..ObjectReference::default()
+    })
 }
 
 fn subject(report: &Report) -> ObjectReference {

@@ -1,5 +1,6 @@
 //! Everything that talks to an API server. No review ever waits for it.
 
+pub mod argocd;
 pub mod certificate;
 pub mod crds;
 pub mod events;

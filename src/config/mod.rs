@@ -51,17 +51,29 @@ struct KindMatch {
 #[serde(try_from = "String")]
 pub struct Group(pub String);
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct ArgoCd {
+    pub discover: bool,
     pub tracking_method: TrackingMethod,
     pub instance_label_key: String,
+    pub server_side_diff: bool,
 }
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+impl Default for ArgoCd {
+    fn default() -> Self {
+        Self {
+            discover: true,
+            tracking_method: TrackingMethod::Auto,
+            instance_label_key: String::new(),
+            server_side_diff: false,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TrackingMethod {
-    #[default]
     Auto,
     Label,
     #[serde(alias = "annotation+label")]

@@ -100,6 +100,11 @@ rules! {
     StatusInManifest "status-in-manifest" status_in_manifest: Plain<NoFix> = Deny;
     NamespaceOnClusterScoped "namespace-on-cluster-scoped" namespace_on_cluster_scoped: Plain<Action> = Fix;
     CopiedTracking "copied-tracking" pub copied_tracking: CopiedTracking = Fix;
+    OversizedLastApplied "oversized-last-applied" oversized_last_applied: Plain<Action> = Fix;
+    PrunedField "pruned-field" pruned_field: Plain<NoFix> = Warn;
+    TwoOwners "two-owners" two_owners: Plain<NoFix> = Warn;
+    DuplicateSync "duplicate-sync" duplicate_sync: Plain<NoFix> = Warn;
+    ServerSideApplyDiff "server-side-apply-diff" server_side_apply_diff: Plain<Action> = Warn;
 }
 
 impl fmt::Display for RuleId {

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::tracking_id::{TRACKING_ID, TrackingId};
+use super::{
+    argocd::ArgoCd,
+    tracking_id::{TRACKING_ID, TrackingId},
+};
 use crate::{
     config::{Config, TrackingMethod},
     object::{Identity, Map, Metadata},
@@ -39,7 +42,7 @@ pub fn tracks_itself(metadata: &Metadata<'_>, id: &Identity<'_>) -> bool {
 }
 
 /// Every marker by which a GitOps tool would claim this object.
-pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config) -> Vec<Marker<'a>> {
+pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config, argocd: &'a ArgoCd) -> Vec<Marker<'a>> {
     let mut markers: Vec<Marker<'a>> = Vec::new();
     let mut add = |map, key: &'a str, shared| {
         let value = metadata.map(map).get(key).filter(|value| !value.is_empty());
@@ -58,12 +61,29 @@ pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config) -> Vec<Marker<'a
     for key in &settings.labels {
         add(Map::Labels, key, key == INSTANCE_LABEL);
     }
-    add(Map::Labels, ARGOCD_INSTANCE_LABEL, false);
-    if config.argocd.tracking_method != TrackingMethod::Annotation {
-        match config.argocd.instance_label_key.as_str() {
-            "" | INSTANCE_LABEL => add(Map::Labels, INSTANCE_LABEL, true),
-            key => add(Map::Labels, key, false),
+    let configured = Some(config.argocd.instance_label_key.as_str()).filter(|key| !key.is_empty());
+    // Of a key that was only learned, nobody has said that selectors do not use it.
+    let is_shared = |key| key == INSTANCE_LABEL || (key != ARGOCD_INSTANCE_LABEL && Some(key) != configured);
+    if config.argocd.tracking_method == TrackingMethod::Auto && argocd.is_known() {
+        for (namespace, learned) in argocd.label_trackers() {
+            let key = configured.unwrap_or(learned);
+            if metadata.labels.get(key).is_some_and(|app| argocd.may_have_app(namespace, &app)) {
+                add(Map::Labels, key, is_shared(key));
+            }
+        }
+    } else {
+        add(Map::Labels, ARGOCD_INSTANCE_LABEL, false);
+        if config.argocd.tracking_method != TrackingMethod::Annotation {
+            let key = configured.unwrap_or(INSTANCE_LABEL);
+            add(Map::Labels, key, is_shared(key));
         }
     }
     markers
+}
+
+/// Whether a label key that Argo CD was seen to use is settled by the configuration, from which the chart's filters derive.
+pub fn is_configured(key: &str, config: &Config) -> bool {
+    !config.argocd.instance_label_key.is_empty()
+        || [INSTANCE_LABEL, ARGOCD_INSTANCE_LABEL].contains(&key)
+        || config.rules.copied_tracking.labels.iter().any(|label| label == key)
 }

@@ -1,5 +1,6 @@
 //! What Argo CD, Flux and Helm mean by what they write.
 
+pub mod argocd;
 pub mod generators;
 pub mod markers;
 pub mod shield;

@@ -2,6 +2,9 @@
 
 use crate::config::Writers;
 
+/// The field manager that Argo CD applies as.
+pub const ARGOCD_APPLIER: &str = "argocd-controller";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Writer {
     /// Sends a manifest.

@@ -2,6 +2,8 @@
 
 mod borrowed;
 mod tokens;
+mod walk;
 
 pub use borrowed::{Fields, Text, null_as_default, string};
 pub use tokens::{Token, tokens};
+pub use walk::{Name, Route, Step, walk};

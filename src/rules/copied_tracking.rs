@@ -31,6 +31,9 @@ page! {
     /// | `app.kubernetes.io/instance` on a CiliumIdentity, or a configured kind | strip |
     /// | `app.kubernetes.io/instance` elsewhere | shield: operators select their objects by it |
     ///
+    /// Where Argo CD runs in the same cluster, a label counts only if Argo CD would claim it: it tracks by that label,
+    /// and has an app of that name. A label key that was only learned from it is shielded, not stripped.
+    ///
     /// A *strip* removes the marker. A *shield* keeps it, adds `IgnoreExtraneous` to
     /// `argocd.argoproj.io/compare-options` and `Prune=false,Delete=false` to `argocd.argoproj.io/sync-options`,
     /// and lists what it added in `driftgate.io/shielded`.
@@ -75,7 +78,7 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
         (spares_owned && has_owner(id, old)) || (shield::is_complete(old) && !shield::is_complete(metadata))
     });
     let generator = generators::lookup(id, metadata, config);
-    let markers = markers::find(metadata, config);
+    let markers = markers::find(metadata, config, &context.facts.argocd);
     Ok(markers
         .iter()
         .filter(|marker| old.is_none_or(|old| (exposed || is_new(marker, old)) && !is_declared(marker, old, config)))

@@ -2,22 +2,21 @@
 
 use std::fmt;
 
-use json_patch::jsonptr::PointerBuf;
-
 use crate::{
     config::{Action, RuleId},
     object::Map,
+    path::Path,
 };
 
 #[derive(Debug)]
-pub struct Finding {
+pub struct Finding<Edit = MetadataEdit> {
     pub rule: RuleId,
-    pub path: PointerBuf,
+    pub path: Path,
     /// What is wrong, naming the field. No final full stop.
     pub message: String,
     /// One sentence.
     pub cure: String,
-    pub edits: Vec<MetadataEdit>,
+    pub edits: Vec<Edit>,
     pub handling: Handling,
     /// The Argo CD app concerned, where the rule knows it.
     pub app: Option<String>,
@@ -30,6 +29,8 @@ pub enum Handling {
     Enforce,
     /// No more than a warning: a denial or a fix would do harm here.
     Advise,
+    /// The write cannot succeed, so `fix` refuses it with the cure.
+    Unfixable,
 }
 
 /// A change to a live object. By its type, the webhook can change nothing but metadata.
@@ -40,16 +41,11 @@ pub enum MetadataEdit {
     Annotate(&'static str, String),
 }
 
-impl Finding {
-    pub fn new<'a>(
-        rule: RuleId,
-        path: impl IntoIterator<Item = &'a str>,
-        message: impl Into<String>,
-        cure: impl Into<String>,
-    ) -> Self {
+impl<Edit> Finding<Edit> {
+    pub fn new(rule: RuleId, path: impl Into<Path>, message: impl Into<String>, cure: impl Into<String>) -> Self {
         Self {
             rule,
-            path: PointerBuf::from_tokens(path),
+            path: path.into(),
             message: message.into(),
             cure: cure.into(),
             edits: Vec::new(),
@@ -58,7 +54,7 @@ impl Finding {
         }
     }
 
-    pub fn fixed_by(self, edits: Vec<MetadataEdit>) -> Self {
+    pub fn fixed_by(self, edits: Vec<Edit>) -> Self {
         Self { edits, ..self }
     }
 
@@ -66,16 +62,22 @@ impl Finding {
         Self { handling: Handling::Advise, ..self }
     }
 
+    pub fn unfixable(self) -> Self {
+        Self { handling: Handling::Unfixable, ..self }
+    }
+
     /// What becomes of this finding when its rule is set to `configured`.
     pub fn action(&self, configured: Action) -> Action {
         match (self.handling, configured) {
             (Handling::Advise, Action::Deny | Action::Fix) => Action::Warn,
+            (Handling::Unfixable, Action::Fix) => Action::Deny,
+            (Handling::Enforce, Action::Fix) if self.edits.is_empty() => Action::Warn,
             (_, action) => action,
         }
     }
 }
 
-impl fmt::Display for Finding {
+impl<Edit> fmt::Display for Finding<Edit> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}. {}", self.rule, self.message, self.cure)
     }

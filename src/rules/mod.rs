@@ -9,12 +9,17 @@ macro_rules! page {
 }
 
 mod copied_tracking;
+mod duplicate_sync;
 mod finding;
 mod namespace_on_cluster_scoped;
+mod oversized_last_applied;
 mod patch;
+mod pruned_field;
+mod server_side_apply_diff;
 mod status_in_manifest;
 #[cfg(test)]
 pub mod testing;
+mod two_owners;
 mod write;
 
 pub use finding::{Finding, MetadataEdit};
@@ -25,7 +30,10 @@ pub use write::{Evidence, Write};
 use crate::{
     config::{Config, RuleId},
     facts::Facts,
-    gitops::has_option,
+    gitops::{
+        has_option,
+        markers::{self, Marker},
+    },
 };
 
 /// Names the rules that do not apply to one object.
@@ -53,6 +61,11 @@ fn rule(id: RuleId) -> Rule {
         RuleId::StatusInManifest => from!(status_in_manifest),
         RuleId::NamespaceOnClusterScoped => from!(namespace_on_cluster_scoped),
         RuleId::CopiedTracking => from!(copied_tracking),
+        RuleId::OversizedLastApplied => from!(oversized_last_applied),
+        RuleId::PrunedField => from!(pruned_field),
+        RuleId::TwoOwners => from!(two_owners),
+        RuleId::DuplicateSync => from!(duplicate_sync),
+        RuleId::ServerSideApplyDiff => from!(server_side_apply_diff),
     }
 }
 
@@ -64,7 +77,7 @@ pub fn page(id: RuleId) -> String {
 
 /// Runs the `selected` rules on a write, apart from those that the object is exempt from.
 pub fn review(write: &Write<'_>, config: &Config, facts: &Facts, selected: impl Fn(RuleId) -> bool) -> Findings {
-    let mut findings = Vec::new();
+    let mut findings: Vec<Finding> = Vec::new();
     if config.exemptions.covers_object(&write.id) {
         return Ok(findings);
     }
@@ -75,6 +88,10 @@ pub fn review(write: &Write<'_>, config: &Config, facts: &Facts, selected: impl 
         if selected(id) && !has_option(&write.object.metadata, IGNORE, id.as_str()) {
             findings.extend((rule(id).review)(write, &context)?);
         }
+    }
+    for finding in findings.iter_mut().filter(|finding| finding.app.is_none()) {
+        let markers = markers::find(&write.object.metadata, config, &facts.argocd);
+        finding.app = markers.iter().find_map(Marker::app).map(str::to_owned);
     }
     Ok(findings)
 }

@@ -40,6 +40,7 @@ pub struct Context<'a> {
 
 /// A last-applied annotation that describes the object that carries it.
 pub struct LastApplied<'a> {
+    pub text: &'a str,
     pub object: Object<'a>,
 }
 
@@ -69,6 +70,6 @@ impl<'a> LastApplied<'a> {
         let describes = id.is(group_version(&api_version).0, &kind)
             && name == id.name
             && (namespace == id.namespace || namespace.is_empty() || id.namespace.is_empty());
-        describes.then_some(Self { object })
+        describes.then_some(Self { text, object })
     }
 }

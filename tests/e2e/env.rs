@@ -17,14 +17,14 @@ pub struct Env {
 
 pub static UNFILTERED: LazyLock<Env> = LazyLock::new(|| {
     let cluster = Cluster::start().with_controllers();
-    generator_crds().iter().for_each(|crd| cluster.define(crd));
+    generator_crds().iter().chain(&argocd_crds()).for_each(|crd| cluster.define(crd));
     Env { driftgate: Driftgate::unfiltered(&cluster, BINARY, ""), _release: None, cluster }
 });
 
 /// Fails closed throughout, so that a filter that errors or a call that fails cannot pass for an admission.
 pub static CHARTED: LazyLock<Env> = LazyLock::new(|| {
     let cluster = Cluster::start().with_controllers();
-    generator_crds().iter().for_each(|crd| cluster.define(crd));
+    generator_crds().iter().chain(&argocd_crds()).for_each(|crd| cluster.define(crd));
     let release =
         Release::install(&cluster, tools::HELM_4, json!({"failurePolicy": "Fail", "controllerFailurePolicy": "Fail"}));
     Env { driftgate: release.start_serving(&cluster, BINARY), _release: Some(release), cluster }

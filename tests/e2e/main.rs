@@ -4,11 +4,14 @@
 mod env;
 
 mod actions;
+mod argocd_rules;
+mod awareness;
 mod certificates;
 mod chart;
 mod commands;
 mod copied_tracking;
 mod install;
+mod last_applied;
 mod monitoring;
 mod namespace;
 mod outage;

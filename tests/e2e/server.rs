@@ -15,8 +15,7 @@ fn serves_the_readmes_example_with_a_development_certificate() {
     let mut server = Process::spawn(&mut command, folder.path("log"));
     server.wait_until("readiness", || http::get(&format!("http://{admin}/readyz")).ok);
 
-    let log = server.log();
-    assert!(log.contains("assuming label tracking"), "{log}");
+    let log = wait_for("its assumption", || Some(server.log()).filter(|log| log.contains("assuming label tracking")));
     let started = &documents(log.lines().find(|line| line.contains("\"serving\"")).unwrap())[0];
     let client = http::Client::new(Some(&std::fs::read_to_string(folder.path("certs/dev.crt")).unwrap()), None);
     let url = format!("https://{}/mutate", text(&started["listen"]));

@@ -61,6 +61,21 @@ An expression that errors refuses the write under Fail, so every step is guarded
 {{ include "driftgate.cel.differs" $shield }}))
 {{- end -}}
 
+{{- define "driftgate.cel.ownerChanged" -}}
+{{- $labels := concat (include "driftgate.markerLabels" . | fromJsonArray) (list "kustomize.toolkit.fluxcd.io/name" "kustomize.toolkit.fluxcd.io/namespace") -}}
+(oldObject != null &&
+({{ include "driftgate.cel.differs" (dict "of" "object" "map" "labels" "keys" $labels) }} ||
+{{ include "driftgate.cel.differs" (dict "of" "object" "map" "annotations" "keys" (list "argocd.argoproj.io/tracking-id")) }}))
+{{- end -}}
+
+{{- /* An Application's sync policy or compare options change. Argo CD's constant writes of its status do not count. */ -}}
+{{- define "driftgate.cel.applicationChanged" -}}
+(request.resource.group == "argoproj.io" && request.resource.resource == "applications" &&
+has(object.spec) && has(object.spec.syncPolicy) &&
+(oldObject == null || !has(oldObject.spec) || !has(oldObject.spec.syncPolicy) || oldObject.spec.syncPolicy != object.spec.syncPolicy ||
+{{ include "driftgate.cel.differs" (dict "of" "oldObject" "map" "annotations" "keys" (list "argocd.argoproj.io/compare-options")) }}))
+{{- end -}}
+
 {{- /* The ids of the rules that run in `phase`, as JSON. */ -}}
 {{- define "driftgate.activeRules" -}}
 {{- $active := list -}}
@@ -77,8 +92,17 @@ An expression that errors refuses the write under Fail, so every step is guarded
 {{- define "driftgate.cel.declared" -}}
 {{- $active := include "driftgate.activeRules" . | fromJsonArray -}}
 {{- $tests := list -}}
-{{- if has "status-in-manifest" $active -}}
+{{- if or (has "status-in-manifest" $active) (has "oversized-last-applied" $active) (has "pruned-field" $active) -}}
 {{- $tests = append $tests (include "driftgate.cel.lastAppliedChanged" .) -}}
+{{- end -}}
+{{- if has "two-owners" $active -}}
+{{- $tests = append $tests (include "driftgate.cel.ownerChanged" .root) -}}
+{{- end -}}
+{{- if has "duplicate-sync" $active -}}
+{{- $tests = append $tests `(request.resource.group == "apps" && request.resource.resource == "statefulsets" && object.spec.replicas > 1)` -}}
+{{- end -}}
+{{- if has "server-side-apply-diff" $active -}}
+{{- $tests = append $tests (include "driftgate.cel.applicationChanged" .) -}}
 {{- end -}}
 ({{ join " ||\n" $tests | default "false" }})
 {{- end -}}
@@ -126,8 +150,12 @@ Both take root and phase.
 !{{ include "driftgate.cel.isApplier" .root }} &&
 !{{ include "driftgate.cel.exempt" .root }} &&
 (
-{{- if has "copied-tracking" (include "driftgate.activeRules" . | fromJsonArray) -}}
+{{- $active := include "driftgate.activeRules" . | fromJsonArray -}}
+{{- if has "copied-tracking" $active -}}
 {{ include "driftgate.cel.copiedTracking" .root }} ||
+{{ end -}}
+{{- if has "server-side-apply-diff" $active -}}
+{{ include "driftgate.cel.applicationChanged" . }} ||
 {{ end -}}
 ({{ include "driftgate.cel.declared" . }} &&
 {{ include "driftgate.cel.mayBeArgoCD" .root }}))

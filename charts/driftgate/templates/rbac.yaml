@@ -14,6 +14,19 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [list, watch]
+  {{- if .Values.argocd.discover }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [argocd-cm, argocd-cmd-params-cm]
+    verbs: [list, watch]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list, watch]
+  # The application controller's image tells Argo CD's version, and with it the default tracking method.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+  {{- end }}
   {{- if .Values.events.enabled }}
   - apiGroups: [""]
     resources: [events]

@@ -91,7 +91,42 @@ pub fn calico_backing_object(name: &str, app: &str) -> Value {
     )
 }
 
-/// The CRDs of the two objects above.
+/// Argo CD's own kinds. Like the real CRDs, they have no status subresource.
+pub fn argocd_crds() -> [Value; 2] {
+    ["Application", "AppProject"].map(|kind| crd("argoproj.io/v1alpha1", kind, "Namespaced", json!({})))
+}
+
+pub fn application(namespace: &str, name: &str, sync_options: &[&str]) -> Value {
+    merged(
+        &object("argoproj.io/v1alpha1", "Application", namespace, name),
+        json!({"spec": {"syncPolicy": {"syncOptions": sync_options}}}),
+    )
+}
+
+/// Argo CD's application controller: `replicas` pods that believe themselves to be `shards`.
+pub fn application_controller(namespace: &str, image_tag: &str, replicas: u32, shards: u32) -> Value {
+    let container = json!({
+        "name": "argocd-application-controller", "image": format!("example.test/argocd:{image_tag}"),
+        "env": [{"name": "ARGOCD_CONTROLLER_REPLICAS", "value": shards.to_string()}],
+    });
+    merged(
+        &workload("StatefulSet", namespace, "argocd-application-controller"),
+        json!({
+            "metadata": {"labels": {"app.kubernetes.io/part-of": "argocd", "app.kubernetes.io/component": "application-controller"}},
+            "spec": {"replicas": replicas, "template": {"spec": {"containers": [container]}}},
+        }),
+    )
+}
+
+/// A CRD of about `kilobytes`, most of it descriptions, as real ones are.
+pub fn large_crd(kind: &str, kilobytes: usize) -> Value {
+    let description = "Says what \"this\" field does,\nat the length of a real description. ".repeat(7);
+    let field = |index| (format!("field{index}"), json!({"type": "string", "description": description}));
+    let spec = json!({"type": "object", "properties": (0..kilobytes * 1000 / 530).map(field).collect::<Value>()});
+    crd("example.test/v1", kind, "Namespaced", json!({"schema": {"openAPIV3Schema": {"properties": {"spec": spec}}}}))
+}
+
+/// The CRDs of [`cilium_identity`] and [`calico_backing_object`].
 pub fn generator_crds() -> [Value; 2] {
     [
         crd("cilium.io/v2", "CiliumIdentity", "Cluster", json!({})),

@@ -1,0 +1,56 @@
+//! Where in an object a finding is.
+
+use std::fmt;
+
+use json_patch::jsonptr::PointerBuf;
+
+use crate::{
+    json::{Name, Step},
+    text::inline,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Segment {
+    Key(String),
+    Index(usize),
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Path(pub Vec<Segment>);
+
+impl Path {
+    pub fn pointer(&self) -> PointerBuf {
+        PointerBuf::from_tokens(self.0.iter().map(|segment| match segment {
+            Segment::Key(key) => key.clone(),
+            Segment::Index(index) => index.to_string(),
+        }))
+    }
+}
+
+impl<const N: usize> From<[&str; N]> for Path {
+    fn from(keys: [&str; N]) -> Self {
+        Self(keys.map(|key| Segment::Key(key.to_owned())).into())
+    }
+}
+
+impl From<&[Step<'_>]> for Path {
+    fn from(steps: &[Step<'_>]) -> Self {
+        let segment = |step: &Step<'_>| match &step.name {
+            Name::Key(key) => Segment::Key(key.to_string()),
+            Name::Index(index) => Segment::Index(*index),
+        };
+        Self(steps.iter().map(segment).collect())
+    }
+}
+
+/// As kubectl names a field: `spec.containers[0].name`.
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = self.0.iter().map(|segment| match segment {
+            Segment::Key(key) => format!(".{key}"),
+            Segment::Index(index) => format!("[{index}]"),
+        });
+        let text: String = parts.collect();
+        f.write_str(&inline(text.strip_prefix('.').unwrap_or(&text)))
+    }
+}

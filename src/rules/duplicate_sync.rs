@@ -1,0 +1,117 @@
+use serde::{Deserialize, de::IgnoredAny};
+
+use super::{Context, Finding, Findings, Write};
+use crate::{config::RuleId, object::Object};
+
+page! {
+    /// Argo CD's application controller has more replicas than `ARGOCD_CONTROLLER_REPLICAS`.
+    ///
+    /// **Why it matters.** The controllers elect no leader: they divide clusters by that variable. With more pods
+    /// than it says, several sync the same app at once, and syncs fail with `already exists`. No webhook can stop
+    /// the race, because both creates pass admission before storage refuses one.
+    ///
+    /// **In the webhook.** The rule reports a manifest of the controller's StatefulSet that introduces the excess.
+    /// `kubectl scale` and autoscalers use a subresource, which is never judged.
+    ///
+    /// **Cure.** Set `ARGOCD_CONTROLLER_REPLICAS` to the number of replicas, or run one replica.
+}
+
+const SHARDS: &str = "ARGOCD_CONTROLLER_REPLICAS";
+const DYNAMIC: &str = "ARGOCD_ENABLE_DYNAMIC_CLUSTER_DISTRIBUTION";
+const PROGRAM: &str = "argocd-application-controller";
+
+#[derive(Deserialize)]
+struct Spec {
+    replicas: u32,
+    template: Template,
+}
+
+#[derive(Deserialize)]
+struct Template {
+    spec: PodSpec,
+}
+
+#[derive(Deserialize)]
+struct PodSpec {
+    containers: Vec<Container>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Container {
+    command: Vec<String>,
+    args: Vec<String>,
+    env: Vec<Variable>,
+    env_from: Vec<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Variable {
+    name: String,
+    value: Option<String>,
+}
+
+pub fn review(write: &Write<'_>, _: &Context<'_>) -> Findings {
+    if !write.writer.declares()
+        || !write.id.is("apps", "StatefulSet")
+        || excess(write.object) <= write.old.map_or(0, excess)
+    {
+        return Ok(Vec::new());
+    }
+    Ok(vec![Finding::new(
+        RuleId::DuplicateSync,
+        ["spec", "replicas"],
+        format!("spec.replicas exceeds {SHARDS}, so several controller pods sync the same apps"),
+        format!("Set {SHARDS} to the number of replicas, or run one replica."),
+    )])
+}
+
+/// How many pods have no shard of their own. Zero if this is no application controller, or if that cannot be told.
+fn excess(stateful_set: &Object<'_>) -> u32 {
+    let spec = stateful_set.fields.raw("spec").filter(|spec| spec.contains(SHARDS) || spec.contains(PROGRAM));
+    let Some(spec) = spec.and_then(|spec| serde_json::from_str::<Spec>(spec).ok()) else {
+        return 0;
+    };
+    let shards = spec.template.spec.containers.iter().find_map(Container::shards);
+    shards.map_or(0, |shards| spec.replicas.saturating_sub(shards.max(1)))
+}
+
+impl Container {
+    fn shards(&self) -> Option<u32> {
+        let variable = |name| self.env.iter().rfind(|variable| variable.name == name);
+        if variable(DYNAMIC).is_some_and(|dynamic| dynamic.value.as_deref() == Some("true")) {
+            return None;
+        }
+        let is_controller = self.command.iter().chain(&self.args).any(|word| word.rsplit('/').next() == Some(PROGRAM));
+        match variable(SHARDS) {
+            Some(shards) => shards.value.as_ref()?.parse().ok(),
+            None => (is_controller && self.env_from.is_empty()).then_some(1),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{gitops::writer::Writer::Applier, rules::testing::*};
+
+    #[test]
+    fn reports_only_an_excess_that_is_certain() {
+        let program = json!(["/usr/local/bin/argocd-application-controller"]);
+        for (container, found) in [
+            (json!({"env": [{"name": SHARDS, "value": "2"}]}), 1),
+            (json!({"args": program}), 1),
+            (json!({"env": [{"name": SHARDS, "value": "3"}]}), 0),
+            (json!({"args": program, "env": [{"name": SHARDS, "valueFrom": {}}]}), 0),
+            (json!({"args": program, "envFrom": [{}]}), 0),
+            (json!({"args": program, "env": [{"name": DYNAMIC, "value": "true"}]}), 0),
+            (json!({"args": ["--watch=argocd-application-controller"]}), 0),
+        ] {
+            let spec = json!({"spec": {"replicas": 3, "template": {"spec": {"containers": [container]}}}});
+            let case = Case::create(Applier, &object("apps/v1", "StatefulSet", spec));
+            assert_eq!(case.findings(RuleId::DuplicateSync).len(), found, "{container}");
+        }
+    }
+}

@@ -1,0 +1,117 @@
+use super::{Context, Finding, Findings, Write};
+use crate::{
+    config::RuleId,
+    json::{Route, Step, Token, walk},
+    object::METADATA_FIELDS,
+    path::Path,
+};
+
+page! {
+    /// A manifest declares a field that the server drops.
+    ///
+    /// **Why it matters.** The server discards a field that the kind's schema lacks: a typo, a wrong indentation, or
+    /// a field of a newer CRD than the one installed. The setting has no effect, and Argo CD shows the difference
+    /// for good.
+    ///
+    /// **In the webhook.** The rule compares a last-applied annotation that this write changed with the object, so
+    /// it sees client-side apply only; server-side apply refuses unknown fields by itself. Zero values, which the
+    /// server merely omits, are no finding. A field in a list counts only if no item has kept it. At most five
+    /// fields are named.
+    ///
+    /// **Cure.** Correct or remove the field, or install a CRD that has it.
+}
+
+const MAX_FINDINGS: usize = 5;
+
+pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
+    let Some(manifest) = &context.manifest else {
+        return Ok(Vec::new());
+    };
+    let kept = kept_routes(write);
+    let is_kept = |step: &Step<'_>| kept.binary_search(&step.route).is_ok();
+    let (mut findings, mut reported) = (Vec::new(), Vec::new());
+    walk(manifest.text, Route::default(), |path, token| {
+        if let Token::Scalar(value) = token
+            && !matches!(value, "null" | "false" | "0" | "\"\"")
+            && findings.len() < MAX_FINDINGS
+            && path.last().is_some_and(|leaf| !is_kept(leaf))
+            && let Some(dropped) = path.get(..=path.partition_point(is_kept))
+            && let Some(last) = dropped.last()
+            && is_judged(dropped, write)
+            && !reported.contains(&last.route)
+        {
+            reported.push(last.route);
+            findings.push(finding(dropped.into()));
+        }
+    });
+    Ok(findings)
+}
+
+fn finding<E>(path: Path) -> Finding<E> {
+    let message = format!("the manifest declares {path}, which the server drops");
+    Finding::new(RuleId::PrunedField, path, message, "Correct or remove the field, or install a CRD that has it.")
+}
+
+/// The route of every key that the object has, sorted.
+fn kept_routes(write: &Write<'_>) -> Vec<Route> {
+    let metadata = Route::default().to("metadata");
+    let mut kept = vec![metadata];
+    for (key, value) in write.object.fields.iter().filter(|(key, _)| *key != "status") {
+        let root = Route::default().to(key);
+        kept.push(root);
+        walk(value, root, |path, token| {
+            if let (Token::Key(_), Some(step)) = (token, path.last()) {
+                kept.push(step.route);
+            }
+        });
+    }
+    kept.sort_unstable();
+    kept
+}
+
+fn is_judged(dropped: &[Step<'_>], write: &Write<'_>) -> bool {
+    let [first, last] = [dropped.first(), dropped.last()].map(|step| step.and_then(Step::key).unwrap_or_default());
+    match (first, last) {
+        ("status", _) => false,
+        // The server moves it into `data`.
+        ("stringData", _) => !write.id.is("", "Secret"),
+        ("metadata", field) => !METADATA_FIELDS.contains(&field),
+        // `$patch` and its like are instructions, not fields.
+        (_, field) => !field.starts_with('$'),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{gitops::writer::Writer::Applier, rules::testing::*};
+
+    fn dropped(kind: &str, declared: Value, kept: Value) -> Vec<String> {
+        let live = applied(&object("v1", kind, declared), &object("v1", kind, kept));
+        Case::create(Applier, &live)
+            .findings(RuleId::PrunedField)
+            .iter()
+            .map(|finding| finding.path.to_string())
+            .collect()
+    }
+
+    #[test]
+    fn names_the_outermost_dropped_field_once() {
+        let declared = json!({
+            "metadata": {"lables": {"a": "b"}, "labels": {"a": "b"}},
+            "spec": {"items": [[], {"a": 1}, {"a": 1, "typo": {"x": 1, "y": [2]}}]}, "extra": true,
+        });
+        let kept = json!({"spec": {"items": [[], {"a": 1}, {"a": 1}]}});
+        assert_eq!(dropped("Pod", declared, kept), ["metadata.lables", "spec.items[2].typo", "extra"]);
+    }
+
+    #[test]
+    fn zero_values_moved_items_and_write_only_fields_are_no_finding() {
+        let zeros = json!({"a": 0, "b": "", "c": false, "d": {"e": []}, "$patch": "replace"});
+        let declared = json!({"spec": merged(&zeros, json!({"list": [{"x": 1}, {"y": 1}]})), "stringData": {"k": "v"}, "status": {"z": 1}});
+        let kept = json!({"spec": {"list": [{"injected": 1}, {"y": 1}, {"x": 1}]}});
+        assert_eq!(dropped("Secret", declared, kept), [""; 0]);
+    }
+}
