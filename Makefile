@@ -1,7 +1,7 @@
 CARGO ?= cargo
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-argocd lint docs
 
 demo: ## Show the rules at work on a throw-away control plane
 	$(CARGO) build --locked --bin driftgate --example demo
@@ -9,6 +9,14 @@ demo: ## Show the rules at work on a throw-away control plane
 
 test: ## Unit tests, and end-to-end tests on a real control plane
 	$(CARGO) test --locked
+
+# Argo CD's controller cannot be told to keep its metrics port on loopback, so the scenarios run in a network
+# namespace of their own. `make test-argocd ISOLATE=` does without.
+ISOLATE ?= unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' isolated
+
+test-argocd: ## Scenarios against the Argo CD binary in ARGOCD_BIN
+	$(CARGO) test --locked --features argocd-tests --test argocd prerequisites
+	$(ISOLATE) $(CARGO) test --locked --offline --features argocd-tests --test argocd -- --show-output $(ONLY)
 
 lint:
 	$(CARGO) fmt --all --check

@@ -27,7 +27,7 @@ pub use release::{CHART, Release};
 use serde_json::Value;
 
 /// Generous, because it only decides how soon a broken test fails.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Polls until `attempt` gives a value.
 #[track_caller]

@@ -125,7 +125,7 @@ impl Drop for Process {
         self.kill();
         if std::thread::panicking() {
             let log = self.log();
-            let tail: Vec<&str> = log.lines().rev().take(8).collect();
+            let tail: Vec<&str> = log.lines().rev().take(4).collect();
             eprintln!("--- end of {}", self.log.display());
             tail.iter().rev().for_each(|line| eprintln!("{line:.400}"));
         }

@@ -1,0 +1,258 @@
+//! A real Argo CD on the test control plane: application controller, repo server, Redis and a Git repository.
+
+use std::{
+    env,
+    net::{Ipv4Addr, TcpStream},
+    ops::Deref,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+};
+
+use serde_json::{Value, json};
+use testkit::{objects::*, *};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_driftgate");
+pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
+const CONTROLLER: &str = "argocd-application-controller";
+
+pub fn binary() -> PathBuf {
+    let path = env::var_os("ARGOCD_BIN").expect("set ARGOCD_BIN to the path of an `argocd` binary");
+    std::fs::canonicalize(&path).unwrap_or_else(|error| panic!("ARGOCD_BIN={}: {error}", path.display()))
+}
+
+pub struct Argo {
+    pub controllers: Vec<Process>,
+    _services: [Process; 2],
+    ip: Ipv4Addr,
+    home: Scratch,
+    cluster: Cluster,
+}
+
+impl Deref for Argo {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+impl Argo {
+    /// `settings` is the rest of `argocd-cm`.
+    pub fn start(tracking_method: &str, settings: Value) -> Self {
+        let (cluster, home, ip) = (Cluster::start().with_controllers(), Scratch::default(), loopback_address());
+        argocd_crds().iter().chain(&generator_crds()).for_each(|crd| cluster.define(crd));
+        cluster.namespace("argocd");
+        grant_everything(&cluster, "argocd", CONTROLLER);
+        let any = json!({"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}], "clusterResourceWhitelist": [{"group": "*", "kind": "*"}]});
+        for (object, content) in [
+            (
+                object("v1", "ConfigMap", "argocd", "argocd-cm"),
+                json!({"data": merged(&json!({"application.resourceTrackingMethod": tracking_method}), settings)}),
+            ),
+            (
+                object("v1", "Secret", "argocd", "argocd-secret"),
+                json!({"stringData": {"server.secretkey": "for-tests-only"}}),
+            ),
+            (project(), json!({"spec": any})),
+        ] {
+            cluster.api.create(&labelled(&merged(&object, content), "app.kubernetes.io/part-of", "argocd")).succeeded();
+        }
+
+        // Argo CD picks its role, and its name in managedFields, from the name that it is called by.
+        home.write("repo/README", "");
+        for (name, target) in [(CONTROLLER, binary()), ("argocd-repo-server", binary()), ("helm", tools::HELM_3.path())]
+        {
+            std::os::unix::fs::symlink(target, home.path(name)).unwrap();
+        }
+        // Argo CD's image has this script. For an unsigned commit it prints nothing.
+        std::os::unix::fs::symlink("/bin/true", home.path("git-verify-wrapper.sh")).unwrap();
+        git(&home, &["init", "--quiet", "--initial-branch=main"]);
+        let mut redis = tools::REDIS.command();
+        redis.current_dir(home.root()).args(["--bind", &ip.to_string(), "--port", "26379", "--save", ""]);
+        let mut repo_server = program(&home, "argocd-repo-server", ip);
+        repo_server
+            .args([format!("--address={ip}"), format!("--metrics-address={ip}")])
+            .args(["--port=28081", "--metrics-port=0"]);
+        let services =
+            [(redis, 26379, "redis.log"), (repo_server, 28081, "repo-server.log")].map(|(mut command, port, log)| {
+                let mut process = Process::spawn(&mut command, home.path(log));
+                process.wait_until(log, || TcpStream::connect((ip, port)).is_ok());
+                process
+            });
+        let mut argo = Self { controllers: Vec::new(), _services: services, ip, home, cluster };
+        argo.add_controller(1, 0);
+        argo
+    }
+
+    /// Starts a controller that believes itself to be shard `shard` of `shards`.
+    pub fn add_controller(&mut self, shards: u32, shard: u32) {
+        static STARTED: AtomicU32 = AtomicU32::new(0);
+        let kubeconfig = self.kubeconfig_for("argocd", &self.token("argocd", CONTROLLER), "argocd");
+        let mut command = program(&self.home, CONTROLLER, self.ip);
+        command
+            .env("KUBECONFIG", kubeconfig)
+            // Reaches the in-cluster destination through that kubeconfig.
+            .env("ARGOCD_FAKE_IN_CLUSTER", "true")
+            .env("ARGOCD_CONTROLLER_REPLICAS", shards.to_string())
+            .env("ARGOCD_CONTROLLER_SHARD", shard.to_string())
+            .args([format!("--repo-server={}:28081", self.ip), format!("--commit-server={}:28086", self.ip)])
+            .arg("--metrics-port=0");
+        let log = self.home.path(&format!("controller-{}.log", STARTED.fetch_add(1, Relaxed)));
+        let mut process = Process::spawn(&mut command, &log);
+        process.wait_until("the controller", || std::fs::read_to_string(&log).unwrap().contains("informer synced"));
+        self.controllers.push(process);
+    }
+
+    /// Installs driftgate, failing closed so that no call can go missing.
+    pub fn protect(&self, values: Value) -> (Driftgate, Release) {
+        let values = merged(&json!({"failurePolicy": "Fail", "controllerFailurePolicy": "Fail"}), values);
+        let release = Release::install(self, tools::HELM_4, values);
+        let pod = release.start_serving(self, BINARY);
+        wait_until("driftgate to know the apps", || {
+            pod.metrics().sum("driftgate_watch_synced", &[("watch", "argocd-applications")]) > 0.0
+        });
+        (pod, release)
+    }
+
+    pub fn configure(&self, settings: Value) {
+        self.api.patch(&object("v1", "ConfigMap", "argocd", "argocd-cm"), json!({"data": settings})).succeeded();
+    }
+
+    /// An app with a folder and a namespace of its own name. `extra` is merged into the Application.
+    pub fn app(&self, name: &str, manifests: &[Value], extra: Value) -> App<'_> {
+        let spec = json!({
+            "project": "default",
+            "source": {"repoURL": format!("file://{}", self.home.path("repo")), "path": name, "targetRevision": "main"},
+            "destination": {"server": IN_CLUSTER, "namespace": self.namespace(name)},
+        });
+        let object = merged(&merged(&application("argocd", name, &[]), json!({"spec": spec})), extra);
+        let app = App { argo: self, object, name: name.to_owned() };
+        app.commit(manifests);
+        self.submit("apply", &app.object).succeeded();
+        app
+    }
+
+    /// Puts a folder into the repository, to be committed with the next app.
+    pub fn copy_in(&self, from: &str, name: &str) {
+        run(Command::new("cp").args(["-R", from, &self.home.path(&format!("repo/{name}"))]), "").succeeded();
+    }
+}
+
+pub fn project() -> Value {
+    object("argoproj.io/v1alpha1", "AppProject", "argocd", "default")
+}
+
+pub fn grant_everything(cluster: &Cluster, namespace: &str, account: &str) {
+    cluster.api.create(&object("v1", "ServiceAccount", namespace, account)).succeeded();
+    let binding = json!({
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": account}],
+    });
+    cluster
+        .api
+        .create(&merged(&object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", account), binding))
+        .succeeded();
+}
+
+fn program(home: &Scratch, name: &str, ip: Ipv4Addr) -> Command {
+    let git = tools::on_path("git").expect("git on PATH");
+    let path = env::join_paths([home.root(), git.parent().unwrap(), Path::new("/bin")]).unwrap();
+    let mut command = Command::new(home.path(name));
+    command.env_clear().current_dir(home.root()).env("PATH", path).env("HOME", home.root()).env("TMPDIR", home.root());
+    command.env("ARGOCD_GPG_ENABLED", "false").env("ARGOCD_ASK_PASS_SOCK", home.path("askpass.sock"));
+    command.arg(format!("--redis={ip}:26379"));
+    command
+}
+
+fn git(home: &Scratch, arguments: &[&str]) {
+    let mut command = Command::new(tools::on_path("git").expect("git on PATH"));
+    command.env_clear().current_dir(home.path("repo")).args([
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.test",
+    ]);
+    run(command.args(arguments), "").succeeded();
+}
+
+pub struct App<'a> {
+    argo: &'a Argo,
+    pub object: Value,
+    pub name: String,
+}
+
+impl App<'_> {
+    pub fn commit(&self, manifests: &[Value]) {
+        if !manifests.is_empty() {
+            let stream: Vec<_> = manifests.iter().map(Value::to_string).collect();
+            self.argo.home.write(&format!("repo/{}/all.yaml", self.name), format!("---\n{}\n", stream.join("\n---\n")));
+        }
+        git(&self.argo.home, &["add", "--all"]);
+        git(&self.argo.home, &["commit", "--quiet", "--allow-empty", "--message=change"]);
+    }
+
+    /// The app's status after a fresh comparison.
+    pub fn refresh(&self) -> Value {
+        const REFRESH: &str = "argocd.argoproj.io/refresh";
+        self.argo.api.patch(&self.object, json!({"metadata": {"annotations": {REFRESH: "hard"}}})).succeeded();
+        wait_for("a refresh", || {
+            let mut app = self.argo.api.get(&self.object);
+            app["metadata"]["annotations"][REFRESH].is_null().then(|| app["status"].take())
+        })
+    }
+
+    /// Syncs with pruning. Succeeds as the operation does, with its message as remarks.
+    pub fn sync(&self) -> Outcome {
+        self.refresh();
+        let operation =
+            json!({"sync": {"prune": true, "syncOptions": self.object["spec"]["syncPolicy"]["syncOptions"]}});
+        self.argo
+            .api
+            .patch(&self.object, json!({"operation": operation, "status": {"operationState": null}}))
+            .succeeded();
+        let state = wait_for("a sync", || {
+            let mut app = self.argo.api.get(&self.object);
+            (app["operation"].is_null() && app["status"]["operationState"]["finishedAt"].is_string())
+                .then(|| app["status"]["operationState"].take())
+        });
+        Outcome {
+            ok: state["phase"] == "Succeeded",
+            code: 0,
+            remarks: text(&state["message"]).to_owned(),
+            output: state.to_string(),
+        }
+    }
+
+    #[track_caller]
+    pub fn becomes(&self, verdict: &str) {
+        wait_until(&format!("{} to be {verdict}", self.name), || self.refresh()["sync"]["status"] == verdict);
+    }
+
+    /// Still OutOfSync after two syncs, once Argo CD's cache has caught up with them.
+    #[track_caller]
+    pub fn stays_out_of_sync(&self) {
+        self.sync().succeeded();
+        self.sync().succeeded();
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        assert_eq!(self.refresh()["sync"]["status"], "OutOfSync");
+    }
+
+    pub fn would_prune(&self, object: &Value) -> bool {
+        let is_it =
+            |resource: &Value| resource["kind"] == object["kind"] && resource["name"] == object["metadata"]["name"];
+        items(&self.refresh()["resources"])
+            .iter()
+            .any(|resource| is_it(resource) && resource["requiresPruning"] == true)
+    }
+
+    /// Deletes the app with all that it owns.
+    pub fn delete(&self) {
+        self.argo
+            .api
+            .patch(&self.object, json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}))
+            .succeeded();
+        self.argo.api.delete(&self.object).succeeded();
+        wait_until("the app to go", || self.argo.api.find(&self.object).is_none());
+    }
+}
