@@ -1,7 +1,7 @@
 CARGO ?= cargo
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: demo test test-argocd lint docs
+.PHONY: demo test test-argocd bench fuzz lint docs
 
 demo: ## Show the rules at work on a throw-away control plane
 	$(CARGO) build --locked --bin driftgate --example demo
@@ -17,6 +17,13 @@ ISOLATE ?= unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"'
 test-argocd: ## Scenarios against the Argo CD binary in ARGOCD_BIN
 	$(CARGO) test --locked --features argocd-tests --test argocd prerequisites
 	$(ISOLATE) $(CARGO) test --locked --offline --features argocd-tests --test argocd -- --show-output $(ONLY)
+
+bench: ## Every benchmark, or those named in ONLY
+	$(CARGO) bench --locked --bench '*' -- $(ONLY)
+
+fuzz: ## Ten minutes of cargo-fuzz on the review parser
+	mkdir -p .ci/fuzz/corpus
+	$(CARGO) fuzz run --fuzz-dir .ci/fuzz --sanitizer none review .ci/fuzz/corpus .ci/fuzz/seeds -- -max_total_time=600
 
 lint:
 	$(CARGO) fmt --all --check

@@ -2,7 +2,7 @@
 //!
 //! The product is the `driftgate` command; this library exposes only its entry point.
 
-#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+#![cfg_attr(not(any(test, fuzzing)), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 mod admission;
 mod cli;
@@ -20,4 +20,6 @@ mod rules;
 mod server;
 mod text;
 
+#[cfg(fuzzing)]
+pub use admission::invariants::check as check_invariants;
 pub use cli::run;

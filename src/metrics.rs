@@ -154,6 +154,11 @@ impl Metrics {
         self.errors.with_label_values(&[kind.as_str()]).inc();
     }
 
+    #[cfg(any(test, fuzzing))]
+    pub fn errors(&self, kind: ErrorKind) -> u64 {
+        self.errors.with_label_values(&[kind.as_str()]).get()
+    }
+
     pub fn event(&self, outcome: EventOutcome) {
         self.events.with_label_values(&[outcome.as_str()]).inc();
     }

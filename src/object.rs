@@ -8,10 +8,13 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::json::{Fields, Text, null_as_default};
+use crate::json::{Fields, MapOnly, Text, null_as_default};
 
 /// Where client-side apply keeps the manifest that it sent.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The API server's limit on the keys and values of all annotations together.
+pub const ANNOTATION_BYTES: usize = 256 * 1024;
 
 /// Every field of ObjectMeta.
 pub const METADATA_FIELDS: &[&str] = &[
@@ -96,6 +99,16 @@ impl<'a> Metadata<'a> {
         self.annotations.get(key)
     }
 
+    /// An upper bound on the annotations' size that needs no decoding: escapes only make text longer.
+    pub fn annotation_bytes_at_most(&self) -> usize {
+        self.annotations.iter().map(|(key, raw)| key.len() + raw.len()).sum()
+    }
+
+    /// Whether a few short annotations can be added without making the server refuse the write.
+    pub fn has_room_for_options(&self) -> bool {
+        self.annotation_bytes_at_most() + 512 <= ANNOTATION_BYTES
+    }
+
     /// The field managers that own one label or annotation.
     pub fn managers_of(&self, map: Map, key: &str) -> impl Iterator<Item = &str> {
         let entries = self.managed_fields.iter();
@@ -152,7 +165,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
                 let mut object = Object::default();
                 while let Some(key) = map.next_key::<Text<'de>>()? {
                     if &*key == "metadata" {
-                        object.metadata = map.next_value::<Option<_>>()?.unwrap_or_default();
+                        object.metadata = map.next_value::<MapOnly<_>>()?.0;
                     } else {
                         object.fields.push(key, map.next_value()?);
                     }

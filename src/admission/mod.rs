@@ -1,5 +1,9 @@
 //! The webhook's door: an AdmissionReview in, an answer out. No I/O but logs and metrics.
 
+#[cfg(any(test, fuzzing))]
+pub mod invariants;
+#[cfg(test)]
+mod properties;
 mod report;
 mod request;
 mod response;

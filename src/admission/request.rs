@@ -1,9 +1,12 @@
 //! The parts of an `admission.k8s.io/v1` AdmissionReview that are read, borrowed from the body.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::{
-    json::{Text, null_as_default},
+    json::{self, Text, null_as_default},
     object::{Identity, Object},
 };
 
@@ -61,7 +64,7 @@ struct Options<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Envelope<'a> {
     uid: Text<'a>,
-    operation: Text<'a>,
+    operation: Option<&'a RawValue>,
 }
 
 pub enum Parsed<'a> {
@@ -69,7 +72,7 @@ pub enum Parsed<'a> {
     /// A review, but of something that is not shaped like a Kubernetes object.
     Envelope {
         uid: Text<'a>,
-        operation: Text<'a>,
+        operation: Cow<'a, str>,
         cause: String,
     },
 }
@@ -99,6 +102,7 @@ pub fn parse(body: &[u8]) -> Result<Parsed<'_>, NotAReview> {
     })?;
     let Envelope { uid, operation } = review.request(|request| &request.uid)?;
     let cause = format!("unexpected value at line {}, column {}", error.line(), error.column());
+    let operation = operation.and_then(|raw| json::string(raw.get())).unwrap_or_default();
     Ok(Parsed::Envelope { uid, operation, cause })
 }
 

@@ -109,7 +109,12 @@ fn users_text_cannot_put_a_dangerous_phrase_in_a_denial() {
 #[test]
 fn an_unreadable_object_is_admitted_and_counted() {
     let webhook = webhook("");
-    let odd = [json!(7), json!({"metadata": {"labels": []}}), json!({"metadata": "x"}), json!(null)];
+    let odd = [
+        json!(7),
+        json!({"metadata": {"labels": []}}),
+        json!({"metadata": ["name", "prefix", "namespace"]}),
+        json!(null),
+    ];
     for object in &odd {
         let review = review(&with_status(), json!({"object": object}));
         assert_eq!(ask(&webhook, Phase::Mutate, &review), silent());

@@ -4,6 +4,6 @@ mod borrowed;
 mod tokens;
 mod walk;
 
-pub use borrowed::{Fields, Text, null_as_default, string};
+pub use borrowed::{Fields, MapOnly, Text, null_as_default, string};
 pub use tokens::{Token, tokens};
 pub use walk::{Name, Route, Step, walk};

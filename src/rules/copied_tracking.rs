@@ -129,6 +129,7 @@ fn finding(marker: &Marker<'_>, metadata: &Metadata<'_>, generator: Option<Entry
     finding.app = marker.app().map(str::to_owned);
     Some(match remedy {
         Remedy::Warn => finding.advisory(),
+        Remedy::Shield if !metadata.has_room_for_options() => finding.advisory(),
         Remedy::Shield => {
             let annotations = shield::raise(metadata).into_iter();
             finding.fixed_by(annotations.map(|(key, value)| MetadataEdit::Annotate(key, value)).collect())
@@ -189,6 +190,13 @@ mod tests {
         });
         assert_eq!(fixed["metadata"]["annotations"], expected);
         assert!(Case::create(Controller, &fixed).findings(RULE).is_empty());
+    }
+
+    #[test]
+    fn a_shield_never_makes_the_annotations_too_long() {
+        let full = json!({"metadata": {"annotations": {"a": "x".repeat(crate::object::ANNOTATION_BYTES - 1)}}});
+        let findings = Case::create(Controller, &merged(&labelled("v1", "Secret"), full)).findings(RULE);
+        assert_eq!((findings[0].handling, findings[0].edits.len()), (Handling::Advise, 0));
     }
 
     #[test]

@@ -2,7 +2,7 @@ use super::{Context, Finding, Findings, MetadataEdit, Write};
 use crate::{
     config::RuleId,
     json::{self, Route, Step, Token, walk},
-    object::LAST_APPLIED,
+    object::{ANNOTATION_BYTES, LAST_APPLIED},
 };
 
 page! {
@@ -20,9 +20,6 @@ page! {
     /// **Cure.** Apply the object server-side (`ServerSideApply=true` in Argo CD).
 }
 
-/// For the keys and values of all annotations together.
-pub const LIMIT: usize = 256 * 1024;
-
 const CURE: &str = "Apply this object server-side (in Argo CD, with the sync option ServerSideApply=true).";
 
 /// Strings up to the first length that makes it fit are kept.
@@ -34,14 +31,13 @@ const MERGE_KEYS: &[&str] =
 
 pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     let annotations = &write.object.metadata.annotations;
-    // Escapes only make text longer, so this spares ordinary writes the decoding.
-    let may_be_over = || annotations.iter().map(|(key, raw)| key.len() + raw.len()).sum::<usize>() > LIMIT;
+    let may_be_over = || write.object.metadata.annotation_bytes_at_most() > ANNOTATION_BYTES;
     let Some(manifest) = context.manifest.as_ref().filter(|_| may_be_over()) else {
         return Ok(Vec::new());
     };
     let others = annotations.iter().filter(|(key, _)| *key != LAST_APPLIED);
     let others: usize = others.map(|(key, raw)| key.len() + json::string(raw).map_or(0, |value| value.len())).sum();
-    let room = LIMIT.checked_sub(others + LAST_APPLIED.len());
+    let room = ANNOTATION_BYTES.checked_sub(others + LAST_APPLIED.len());
     // With no room at all the fault lies elsewhere, and the server's own message is right.
     let Some(room) = room.filter(|&room| manifest.text.len() > room) else {
         return Ok(Vec::new());
@@ -111,7 +107,7 @@ mod tests {
             applied(&manifest, &manifest)
         };
         let stored = |object: &Value| object["metadata"]["annotations"][LAST_APPLIED].as_str().unwrap().to_owned();
-        let fits = LIMIT - LAST_APPLIED.len() - stored(&sized(0)).len();
+        let fits = ANNOTATION_BYTES - LAST_APPLIED.len() - stored(&sized(0)).len();
         assert!(Case::create(Applier, &sized(fits)).findings(RuleId::OversizedLastApplied).is_empty());
         let fixed = Case::create(Applier, &sized(fits + 1)).fixed(RuleId::OversizedLastApplied);
         assert_eq!((stored(&fixed), &fixed["data"]), (stored(&sized(0)), &sized(fits + 1)["data"]));

@@ -59,7 +59,8 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     if write.writer == Writer::Controller {
         return Ok(vec![finding.advisory()]);
     }
-    if write.object.metadata.annotations.contains(COMPARE_OPTIONS) {
+    let metadata = &write.object.metadata;
+    if metadata.annotations.contains(COMPARE_OPTIONS) || !metadata.has_room_for_options() {
         return Ok(vec![finding]);
     }
     Ok(vec![finding.fixed_by(vec![MetadataEdit::Annotate(COMPARE_OPTIONS, ENABLED.to_owned())])])

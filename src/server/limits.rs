@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 /// An UPDATE carries two objects of up to 3 MiB each.
 pub const BODY_BYTES: usize = 8 << 20;
 /// The start of each body is outside the shared budget, so that large ones cannot starve ordinary reviews.
@@ -22,3 +24,15 @@ pub const BODY_TIME: Duration = Duration::from_secs(5);
 pub const IDLE_TIME: Duration = Duration::from_secs(120);
 /// For requests in progress at shutdown.
 pub const DRAIN_TIME: Duration = Duration::from_secs(10);
+
+/// Raises the soft limit on open files. Some runtimes set 1,024, which would come before [`CONNECTIONS`].
+pub fn allow_connections() {
+    const WANTED: u64 = 2 * (CONNECTIONS + ADMIN_CONNECTIONS) as u64;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let raised = Rlimit { current: Some(maximum.map_or(WANTED, |maximum| maximum.min(WANTED))), maximum };
+    if current.is_some_and(|current| current < WANTED)
+        && let Err(error) = setrlimit(Resource::Nofile, raised)
+    {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+}

@@ -31,6 +31,7 @@ pub struct Server {
 impl Server {
     /// Serves until `terminating` is cancelled. Then: unready, keep serving, drain, return.
     pub async fn run(self, terminating: CancellationToken) {
+        limits::allow_connections();
         let metrics = Arc::clone(&self.webhook.metrics);
         let (draining, stopped) = (CancellationToken::new(), CancellationToken::new());
         let reviews = listener::Port {

@@ -90,8 +90,3 @@ pub fn status_subresource() -> Value {
 pub fn faulty(namespace: &str, name: &str) -> Value {
     with_status(&workload("Deployment", namespace, name), json!({"replicas": 3}))
 }
-
-/// What client-side apply sends on CREATE.
-pub fn as_applied(manifest: &Value) -> Value {
-    annotated(manifest, LAST_APPLIED, &manifest.to_string())
-}

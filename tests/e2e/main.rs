@@ -12,6 +12,7 @@ mod commands;
 mod copied_tracking;
 mod install;
 mod last_applied;
+mod limits;
 mod monitoring;
 mod namespace;
 mod outage;

@@ -8,6 +8,7 @@ use crate::{
     Cluster, Outcome, Process, Scratch, http, loopback_address, merged,
     objects::{object, with_status, workload},
     pki::{self, Authority},
+    raw::Connection,
     wait_until,
 };
 
@@ -74,6 +75,14 @@ impl Driftgate {
 
     pub fn metrics(&self) -> Metrics {
         Metrics(self.admin("/metrics").succeeded().output)
+    }
+
+    pub fn try_connect(&self) -> std::io::Result<Connection> {
+        Connection::open(self.address, &self.ca, &self.address.ip().to_string())
+    }
+
+    pub fn connect(&self) -> Connection {
+        self.try_connect().expect("a handshake")
     }
 
     /// Posts on a new connection.

@@ -6,6 +6,7 @@ mod api;
 mod cluster;
 mod driftgate;
 pub mod http;
+pub mod measure;
 pub mod objects;
 mod outcome;
 pub mod pki;
@@ -22,7 +23,7 @@ pub use api::Api;
 pub use cluster::Cluster;
 pub use driftgate::{Driftgate, Metrics, register, review};
 pub use outcome::Outcome;
-pub use process::{Process, Scratch, loopback_address, run};
+pub use process::{Process, Scratch, allow_many_connections, loopback_address, run};
 pub use release::{CHART, Release};
 use serde_json::Value;
 

@@ -133,3 +133,8 @@ pub fn generator_crds() -> [Value; 2] {
         crd("crd.projectcalico.org/v1", "GlobalNetworkPolicy", "Cluster", json!({})),
     ]
 }
+
+/// What client-side apply sends on CREATE.
+pub fn as_applied(manifest: &Value) -> Value {
+    annotated(manifest, LAST_APPLIED, &manifest.to_string())
+}

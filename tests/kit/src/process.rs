@@ -9,7 +9,7 @@ use std::{
     sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, setrlimit};
 
 use crate::{Outcome, wait_for};
 
@@ -155,4 +155,10 @@ pub fn loopback_address() -> Ipv4Addr {
     let [_, _, high, low] = std::process::id().to_be_bytes();
     let host = u8::try_from(NEXT.fetch_add(1, Relaxed) % 254).expect("below 254") + 1;
     Ipv4Addr::new(127, 128 + high % 127, low, host)
+}
+
+/// Raises this process's limit on open files, which is often 1,024.
+pub fn allow_many_connections() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).expect("a limit that can be raised");
 }
