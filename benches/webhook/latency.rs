@@ -54,12 +54,12 @@ pub fn compare() {
             json!({"spec": {"leaseTransitions": turn}}),
         )
     };
-    applier.create(&deployment("client-side", 26, 0)).succeeded();
+    applier.create(&deployment("client-side", 12, 0)).succeeded();
     controller.create(&lease(0)).succeeded();
     let writes: [(&str, &dyn Fn(u32) -> Outcome); 3] = [
-        ("server-side apply of a Deployment", &|turn| applier.apply(&deployment("server-side", 26, turn))),
+        ("server-side apply of a Deployment", &|turn| applier.apply(&deployment("server-side", 12, turn))),
         ("client-side apply of a Deployment", &|turn| {
-            applier.patch(&deployment("client-side", 0, 0), as_applied(&deployment("client-side", 26, turn)))
+            applier.patch(&deployment("client-side", 0, 0), as_applied(&deployment("client-side", 12, turn)))
         }),
         ("a lease update, which the filters skip", &|turn| controller.patch(&lease(0), lease(turn))),
     ];

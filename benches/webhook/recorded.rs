@@ -56,18 +56,18 @@ pub fn record() -> Vec<Recorded> {
         take(title, decision, new)
     };
     let (client_side, server_side) = ("apply", "apply --server-side");
-    let faulty = with_status(&deployment("denied", 26, 2), json!({"replicas": 9}));
+    let faulty = with_status(&deployment("denied", 12, 2), json!({"replicas": 9}));
     let (large, small, identity) = (crd_under_test(), large_crd("Small", 43), cilium_identity("40213", "shop"));
     vec![
-        update("Deployment update", "allowed", client_side, &deployment("web", 26, 1), &deployment("web", 26, 2)),
+        update("Deployment update", "allowed", client_side, &deployment("web", 12, 1), &deployment("web", 12, 2)),
         update(
             "the same, ten times the size",
             "allowed",
             client_side,
-            &deployment("wide", 410, 1),
-            &deployment("wide", 410, 2),
+            &deployment("wide", 365, 1),
+            &deployment("wide", 365, 2),
         ),
-        update("denial", "denied", client_side, &deployment("denied", 26, 1), &faulty),
+        update("denial", "denied", client_side, &deployment("denied", 12, 1), &faulty),
         {
             cluster.api.user("system:serviceaccount:kube-system:cilium").dry_run().create(&identity).succeeded();
             take("strip", "patched", &identity)

@@ -6,8 +6,8 @@ use testkit::{Driftgate, measure::*, raw::Connection};
 
 use crate::{BINARY, recorded::Recorded};
 
-const TURNS: usize = 9;
-const TURN_TIME: Duration = Duration::from_millis(300);
+const TURNS: usize = 21;
+const TURN_TIME: Duration = Duration::from_millis(150);
 
 #[derive(Default)]
 struct Readings {

@@ -138,7 +138,11 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for MapOnly<T> {
 /// Decodes the JSON text of a string; anything else is `None`.
 pub fn string(raw: &str) -> Option<Cow<'_, str>> {
     let inner = raw.strip_prefix('"')?.strip_suffix('"')?;
-    if inner.contains('\\') { serde_json::from_str(raw).ok().map(Cow::Owned) } else { Some(Cow::Borrowed(inner)) }
+    if inner.bytes().any(|byte| byte == b'\\') {
+        serde_json::from_str(raw).ok().map(Cow::Owned)
+    } else {
+        Some(Cow::Borrowed(inner))
+    }
 }
 
 /// For `#[serde(deserialize_with)]`.

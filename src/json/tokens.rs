@@ -1,4 +1,4 @@
-//! A flat walk over JSON text that serde_json has already validated.
+//! A flat walk over JSON text.
 //!
 //! serde offers only recursive visitors, which stop at 128 levels, and trees, which can be
 //! thirty times the size of their text. A token stream has neither cost.
@@ -51,7 +51,10 @@ fn skip(bytes: &[u8], mut at: usize, matches: impl Fn(u8) -> bool) -> usize {
 
 fn end_of_string(bytes: &[u8], mut at: usize) -> Option<usize> {
     loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+        // Most strings are short, and end before a vector search has paid for its set-up.
+        let rest = bytes.get(at..)?;
+        let near = rest.iter().take(16).position(|byte| matches!(byte, b'"' | b'\\'));
+        at += near.or_else(|| memchr::memchr2(b'"', b'\\', rest))?;
         if bytes[at] == b'"' {
             return Some(at + 1);
         }

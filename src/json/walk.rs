@@ -1,19 +1,18 @@
 //! The scalars and keys of JSON text, each with its path.
 
-use std::{
-    borrow::Cow,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-};
+use std::{borrow::Cow, hash::BuildHasher};
+
+use foldhash::quality::FixedState;
 
 use super::{Token, string, tokens};
 
 /// Stands for a path's keys, without its list indexes. Equal paths have equal routes in any document.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Route(u64);
 
 impl Route {
     pub fn to(self, key: &str) -> Self {
-        Self(BuildHasherDefault::<DefaultHasher>::default().hash_one((self.0, key)))
+        Self(FixedState::with_seed(self.0).hash_one(key))
     }
 }
 

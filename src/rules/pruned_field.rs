@@ -1,3 +1,5 @@
+use foldhash::{HashSet, HashSetExt};
+
 use super::{Context, Finding, Findings, Write};
 use crate::{
     config::RuleId,
@@ -16,7 +18,7 @@ page! {
     /// **In the webhook.** The rule compares a last-applied annotation that this write changed with the object, so
     /// it sees client-side apply only; server-side apply refuses unknown fields by itself. Zero values, which the
     /// server merely omits, are no finding. A field in a list counts only if no item has kept it. At most five
-    /// fields are named.
+    /// fields are named, and one that the previous apply declared too gets no more than a warning.
     ///
     /// **Cure.** Correct or remove the field, or install a CRD that has it.
 }
@@ -28,7 +30,7 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
         return Ok(Vec::new());
     };
     let kept = kept_routes(write);
-    let is_kept = |step: &Step<'_>| kept.binary_search(&step.route).is_ok();
+    let is_kept = |step: &Step<'_>| kept.contains(&step.route);
     let (mut findings, mut reported) = (Vec::new(), Vec::new());
     walk(manifest.text, Route::default(), |path, token| {
         if let Token::Scalar(value) = token
@@ -44,7 +46,16 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
             findings.push(finding(dropped.into()));
         }
     });
-    Ok(findings)
+    // A field that the previous apply declared too must not block a hotfix.
+    let mut old_faults = HashSet::new();
+    if !findings.is_empty()
+        && let Some(old) = write.old_last_applied()
+    {
+        add_routes(&mut old_faults, &old, Route::default());
+    }
+    let soften =
+        |(finding, route): (Finding, Route)| if old_faults.contains(&route) { finding.advisory() } else { finding };
+    Ok(findings.into_iter().zip(reported).map(soften).collect())
 }
 
 fn finding<E>(path: Path) -> Finding<E> {
@@ -52,21 +63,24 @@ fn finding<E>(path: Path) -> Finding<E> {
     Finding::new(RuleId::PrunedField, path, message, "Correct or remove the field, or install a CRD that has it.")
 }
 
-/// The route of every key that the object has, sorted.
-fn kept_routes(write: &Write<'_>) -> Vec<Route> {
-    let metadata = Route::default().to("metadata");
-    let mut kept = vec![metadata];
+/// The route of every key that the object has.
+fn kept_routes(write: &Write<'_>) -> HashSet<Route> {
+    let mut kept = HashSet::with_capacity(100);
+    kept.insert(Route::default().to("metadata"));
     for (key, value) in write.object.fields.iter().filter(|(key, _)| *key != "status") {
         let root = Route::default().to(key);
-        kept.push(root);
-        walk(value, root, |path, token| {
-            if let (Token::Key(_), Some(step)) = (token, path.last()) {
-                kept.push(step.route);
-            }
-        });
+        kept.insert(root);
+        add_routes(&mut kept, value, root);
     }
-    kept.sort_unstable();
     kept
+}
+
+fn add_routes(routes: &mut HashSet<Route>, json: &str, root: Route) {
+    walk(json, root, |path, token| {
+        if let (Token::Key(_), Some(step)) = (token, path.last()) {
+            routes.insert(step.route);
+        }
+    });
 }
 
 fn is_judged(dropped: &[Step<'_>], write: &Write<'_>) -> bool {

@@ -12,12 +12,14 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::limits::{BODY_BYTES, BODY_TIME, UNMETERED_BODY_BYTES};
+use super::limits::{
+    BODY_BYTES, BODY_TIME, LARGE_BYTES_IN_FLIGHT, MEDIUM_BODY_BYTES, MEDIUM_BYTES_IN_FLIGHT, UNMETERED_BODY_BYTES,
+};
 use crate::metrics::ErrorKind;
 
 pub struct Buffered<'a> {
     pub bytes: Vec<u8>,
-    _budget: SemaphorePermit<'a>,
+    _budget: Option<SemaphorePermit<'a>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -32,45 +34,65 @@ pub enum Refusal {
     Broken,
 }
 
-pub async fn read(request: Request, budget: &Semaphore) -> Result<Buffered<'_>, Refusal> {
+pub async fn read(request: Request, budget: &Budget) -> Result<Buffered<'_>, Refusal> {
     let waits_for_consent = request.headers().contains_key(header::EXPECT);
     let mut body = request.into_body();
-    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let declared = body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
     let deadline = Instant::now() + BODY_TIME;
-    let read = match declared {
-        0..=BODY_BYTES => timeout_at(deadline, buffer(&mut body, declared, budget)).await,
-        _ if waits_for_consent => return Err(Refusal::TooLarge),
-        _ => Ok(Err(Refusal::TooLarge)),
-    };
-    if let Ok(Err(Refusal::TooLarge | Refusal::Overloaded)) = read {
+    let read = timeout_at(deadline, buffer(&mut body, declared, budget)).await;
+    // A client that asked first has sent nothing, if it was refused by its declared length.
+    if matches!(read, Ok(Err(Refusal::TooLarge | Refusal::Overloaded))) && !(waits_for_consent && declared.is_some()) {
         // Closing on unread data resets the connection, and the client would never see why.
         let _ = timeout_at(deadline, async { while let Some(Ok(_)) = body.frame().await {} }).await;
     }
     read.unwrap_or(Err(Refusal::TooSlow))
 }
 
-/// The budget is charged for bytes that have arrived, so that a slow sender cannot reserve it.
-async fn buffer<'a>(body: &mut Body, declared: usize, budget: &'a Semaphore) -> Result<Buffered<'a>, Refusal> {
-    let take = |bytes: usize| {
-        let bytes = u32::try_from(bytes).map_err(|_| Refusal::TooLarge)?;
-        budget.try_acquire_many(bytes).map_err(|_| Refusal::Overloaded)
-    };
-    let mut held = take(0)?;
-    let mut bytes = Vec::with_capacity(declared);
+async fn buffer<'a>(body: &mut Body, declared: Option<usize>, budget: &'a Budget) -> Result<Buffered<'a>, Refusal> {
+    let mut room = declared.unwrap_or(UNMETERED_BODY_BYTES);
+    let mut held = budget.reserve(room)?;
+    let mut bytes = Vec::with_capacity(room);
     while let Some(frame) = body.frame().await {
         let Ok(data) = frame.map_err(|_| Refusal::Broken)?.into_data() else {
             continue;
         };
-        let length = bytes.len() + data.len();
-        if length > BODY_BYTES {
-            return Err(Refusal::TooLarge);
-        }
-        if length > UNMETERED_BODY_BYTES {
-            held.merge(take(length - UNMETERED_BODY_BYTES - held.num_permits())?);
+        // Only a body of undeclared length can outgrow its room.
+        if bytes.len() + data.len() > room {
+            room = BODY_BYTES.max(bytes.len() + data.len());
+            held = budget.reserve(room)?;
+            bytes.reserve_exact(room - bytes.len());
         }
         bytes.extend_from_slice(&data);
     }
     Ok(Buffered { bytes, _budget: held })
+}
+
+/// The memory for bodies in flight, one permit for each byte. Medium bodies have their own, so that
+/// a flood of large ones cannot starve them.
+pub struct Budget {
+    medium: Semaphore,
+    large: Semaphore,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { medium: Semaphore::new(MEDIUM_BYTES_IN_FLIGHT), large: Semaphore::new(LARGE_BYTES_IN_FLIGHT) }
+    }
+}
+
+impl Budget {
+    /// A body is charged in full before it is read. Charging as bytes arrive would let hundreds start and
+    /// none finish, and the allocator would keep the pages that they touched.
+    fn reserve(&self, bytes: usize) -> Result<Option<SemaphorePermit<'_>>, Refusal> {
+        let pool = match bytes {
+            _ if bytes <= UNMETERED_BODY_BYTES => return Ok(None),
+            _ if bytes <= MEDIUM_BODY_BYTES => &self.medium,
+            _ if bytes <= BODY_BYTES => &self.large,
+            _ => return Err(Refusal::TooLarge),
+        };
+        let permits = u32::try_from(bytes).map_err(|_| Refusal::TooLarge)?;
+        pool.try_acquire_many(permits).map(Some).map_err(|_| Refusal::Overloaded)
+    }
 }
 
 impl Refusal {

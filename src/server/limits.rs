@@ -6,10 +6,12 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// An UPDATE carries two objects of up to 3 MiB each.
 pub const BODY_BYTES: usize = 8 << 20;
-/// The start of each body is outside the shared budget, so that large ones cannot starve ordinary reviews.
+/// Ordinary reviews are outside the budgets below. The limit on connections bounds them.
 pub const UNMETERED_BODY_BYTES: usize = 48 << 10;
-/// The shared budget for bodies that are being received or judged.
-pub const BYTES_IN_FLIGHT: usize = 48 << 20;
+pub const MEDIUM_BODY_BYTES: usize = 1 << 20;
+/// For the bodies of each class that are being received or judged.
+pub const MEDIUM_BYTES_IN_FLIGHT: usize = 24 << 20;
+pub const LARGE_BYTES_IN_FLIGHT: usize = 32 << 20;
 /// Also the size of a connection's read buffer.
 pub const HEADER_BYTES: usize = 32 << 10;
 

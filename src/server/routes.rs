@@ -9,19 +9,17 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use tokio::sync::Semaphore;
 
-use super::{body, limits};
+use super::body;
 use crate::admission::{Phase, Webhook};
 
 struct Shared {
     webhook: Webhook,
-    /// One permit for each byte.
-    in_flight: Semaphore,
+    in_flight: body::Budget,
 }
 
 pub fn router(webhook: Webhook) -> Router {
-    let shared = Shared { webhook, in_flight: Semaphore::new(limits::BYTES_IN_FLIGHT) };
+    let shared = Shared { webhook, in_flight: body::Budget::default() };
     Router::new()
         .route("/mutate", post(|state, request| review(Phase::Mutate, state, request)))
         .route("/validate", post(|state, request| review(Phase::Validate, state, request)))

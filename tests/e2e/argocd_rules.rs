@@ -115,5 +115,8 @@ fn fix_and_deny_keep_the_safety_contract() {
     let typo = as_applied(&merged(&config_map("default", "typo"), json!({"dta": {"a": "b"}})));
     argocd.dry_run().create(&typo).warned_by("pruned-field");
     assert_eq!(argocd.create(&typo).denied_by("pruned-field").code, 403);
+    cluster.api.create(&typo).admitted();
+    let hotfix = merged(&config_map("default", "typo"), json!({"dta": {"a": "b"}, "data": {"key": "fixed"}}));
+    argocd.replace(&as_applied(&hotfix)).warned_by("pruned-field");
     assert_eq!(argocd.create(&as_applied(&large_crd("Large", 300))).denied_by("oversized-last-applied").code, 403);
 }

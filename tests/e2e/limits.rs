@@ -70,11 +70,25 @@ fn large_bodies_are_shed_while_ordinary_reviews_go_on() {
         sender.send(&large[..large.len() - 1]).unwrap();
     }
     driftgate.post("/mutate", REVIEW).succeeded();
+    driftgate.post("/mutate", &large[..900_000]).succeeded();
     let answers = senders.iter_mut().filter_map(|sender| sender.send(b" ").and_then(|()| sender.receive()).ok());
     let shed: Vec<_> = answers.filter(|answer| answer.code == 503).collect();
     assert!(!shed.is_empty() && shed.iter().all(|answer| answer.output.contains("too many large reviews")));
     // The budget has come back.
     driftgate.post("/mutate", &large).succeeded();
+}
+
+#[test]
+fn a_body_of_undeclared_length_has_the_same_limit() {
+    let driftgate = Driftgate::start(BINARY, "", &[]);
+    for (length, code) in [(1000, 200), (8 << 20, 200), ((8 << 20) + 1, 413)] {
+        let (mut body, mut connection) = (REVIEW.to_vec(), driftgate.connect());
+        body.resize(length, b' ');
+        let head =
+            format!("POST /mutate HTTP/1.1\r\nHost: driftgate\r\nTransfer-Encoding: chunked\r\n\r\n{length:x}\r\n");
+        connection.send(&[head.as_bytes(), &body, b"\r\n0\r\n\r\n"].concat()).unwrap();
+        assert_eq!(connection.receive().unwrap().code, code);
+    }
 }
 
 #[test]
