@@ -1,14 +1,8 @@
 //! A Kubernetes object, parsed in one pass and only as far as the rules read it.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{IgnoredAny, MapAccess, Visitor},
-};
-use serde_json::value::RawValue;
-
-use crate::json::{Fields, MapOnly, Text, null_as_default};
+use crate::json::{Fields, Reader, Text, Unexpected};
 
 /// Where client-side apply keeps the manifest that it sent.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -42,8 +36,7 @@ pub struct Object<'a> {
     pub fields: Fields<'a>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+#[derive(Debug, Default)]
 pub struct Metadata<'a> {
     pub name: Text<'a>,
     pub generate_name: Text<'a>,
@@ -53,22 +46,18 @@ pub struct Metadata<'a> {
     pub deletion_timestamp: Text<'a>,
     pub labels: Fields<'a>,
     pub annotations: Fields<'a>,
-    #[serde(deserialize_with = "null_as_default")]
-    pub owner_references: Vec<IgnoredAny>,
-    #[serde(deserialize_with = "null_as_default")]
+    pub has_owners: bool,
     pub managed_fields: Vec<ManagedFields<'a>>,
 }
 
 /// One entry of `metadata.managedFields`.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
+#[derive(Debug, Default)]
 pub struct ManagedFields<'a> {
     pub manager: Text<'a>,
     pub operation: Text<'a>,
     pub subresource: Text<'a>,
     pub time: Text<'a>,
-    #[serde(rename = "fieldsV1")]
-    fields: Option<&'a RawValue>,
+    fields: &'a str,
 }
 
 /// The two string maps of `metadata`.
@@ -87,7 +76,43 @@ impl Map {
     }
 }
 
+impl<'a> Object<'a> {
+    pub fn parse(json: &'a str) -> Result<Self, Unexpected> {
+        Reader::whole(json, Self::read)
+    }
+
+    pub fn read(reader: &mut Reader<'a>) -> Result<Self, Unexpected> {
+        let mut object = Self::default();
+        reader.object(|key, reader| match &*key {
+            "metadata" => Metadata::read(reader).map(|metadata| object.metadata = metadata),
+            _ => object.fields.read_value(key, reader),
+        })?;
+        Ok(object)
+    }
+}
+
 impl<'a> Metadata<'a> {
+    fn read(reader: &mut Reader<'a>) -> Result<Self, Unexpected> {
+        let mut metadata = Self::default();
+        reader.object(|key, reader| {
+            match &*key {
+                "name" => metadata.name = reader.text()?,
+                "generateName" => metadata.generate_name = reader.text()?,
+                "namespace" => metadata.namespace = reader.text()?,
+                "uid" => metadata.uid = reader.text()?,
+                "resourceVersion" => metadata.resource_version = reader.text()?,
+                "deletionTimestamp" => metadata.deletion_timestamp = reader.text()?,
+                "labels" => metadata.labels = Fields::read(reader)?,
+                "annotations" => metadata.annotations = Fields::read(reader)?,
+                "ownerReferences" => metadata.has_owners = !reader.list(Reader::skip)?.is_empty(),
+                "managedFields" => metadata.managed_fields = ManagedFields::read_all(reader)?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })?;
+        Ok(metadata)
+    }
+
     pub fn map(&self, map: Map) -> &Fields<'a> {
         match map {
             Map::Labels => &self.labels,
@@ -112,20 +137,42 @@ impl<'a> Metadata<'a> {
     /// The field managers that own one label or annotation.
     pub fn managers_of(&self, map: Map, key: &str) -> impl Iterator<Item = &str> {
         let entries = self.managed_fields.iter();
-        entries.filter(move |entry| entry.owns(&["metadata", map.field(), key])).map(|entry| &*entry.manager)
+        entries
+            .filter(move |entry| entry.fields_at(&["metadata", map.field(), key]).is_some())
+            .map(|entry| &*entry.manager)
     }
 }
 
-impl ManagedFields<'_> {
-    /// Whether this entry holds the field at `path`, or anything below it.
-    pub fn owns(&self, path: &[&str]) -> bool {
-        let found = self.fields.and_then(|root| {
-            path.iter().try_fold(root.get(), |level, name| {
-                let fields: Fields<'_> = serde_json::from_str(level).ok()?;
-                fields.raw(&format!("f:{name}"))
-            })
-        });
-        found.is_some()
+impl<'a> ManagedFields<'a> {
+    /// An entry with no manager says nothing, and a list of `{}` would take forty times its size.
+    fn read_all(reader: &mut Reader<'a>) -> Result<Vec<Self>, Unexpected> {
+        let mut entries = Vec::new();
+        reader.list(|reader| {
+            Self::read(reader).map(|entry| entries.extend(Some(entry).filter(|entry| !entry.manager.is_empty())))
+        })?;
+        Ok(entries)
+    }
+
+    fn read(reader: &mut Reader<'a>) -> Result<Self, Unexpected> {
+        let mut entry = Self::default();
+        reader.object(|key, reader| {
+            match &*key {
+                "manager" => entry.manager = reader.text()?,
+                "operation" => entry.operation = reader.text()?,
+                "subresource" => entry.subresource = reader.text()?,
+                "time" => entry.time = reader.text()?,
+                "fieldsV1" => entry.fields = reader.raw()?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })?;
+        Ok(entry)
+    }
+
+    /// The JSON text of what this entry holds below `path`, if it holds that field.
+    pub fn fields_at(&self, path: &[&str]) -> Option<&str> {
+        path.iter()
+            .try_fold(self.fields, |level, name| Reader::whole(level, Fields::read).ok()?.raw(&format!("f:{name}")))
     }
 }
 
@@ -147,33 +194,5 @@ pub struct Identity<'a> {
 impl Identity<'_> {
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group == group
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct ObjectVisitor;
-
-        impl<'de> Visitor<'de> for ObjectVisitor {
-            type Value = Object<'de>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a Kubernetes object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut object = Object::default();
-                while let Some(key) = map.next_key::<Text<'de>>()? {
-                    if &*key == "metadata" {
-                        object.metadata = map.next_value::<MapOnly<_>>()?.0;
-                    } else {
-                        object.fields.push(key, map.next_value()?);
-                    }
-                }
-                Ok(object)
-            }
-        }
-
-        deserializer.deserialize_map(ObjectVisitor)
     }
 }

@@ -78,7 +78,7 @@ impl Webhook {
                 (response.to_json(), response.decision(), &*request.operation)
             }
             Parsed::Envelope { uid, operation, cause } => {
-                let response = self.give_up(uid, ErrorKind::UnreadableObject, cause);
+                let response = self.give_up(uid, ErrorKind::UnreadableObject, &cause.to_string());
                 (response.to_json(), Decision::Allowed, &**operation)
             }
         };
@@ -87,8 +87,7 @@ impl Webhook {
     }
 
     fn judge<'a>(&self, phase: Phase, request: &'a Request<'a>) -> Response<'a> {
-        if request.is_dry_run()
-            && request.object.as_ref().is_some_and(|object| object.metadata.annotations.contains(PROBE))
+        if request.dry_run && request.object.as_ref().is_some_and(|object| object.metadata.annotations.contains(PROBE))
         {
             return Response::warn(&request.uid, phase.probe_answer());
         }
@@ -115,10 +114,10 @@ impl Webhook {
         let id = request.identity();
         for (finding, action) in &verdict.findings {
             self.metrics.finding(finding.rule, *action, &id);
-            if *action == Action::Fix && request.old_object.is_some() && !request.is_dry_run() {
+            if *action == Action::Fix && request.old_object.is_some() && !request.dry_run {
                 self.metrics.fixed_update(finding.rule, &id);
             }
-            if let Some(reports) = self.reports.as_ref().filter(|_| !request.is_dry_run())
+            if let Some(reports) = self.reports.as_ref().filter(|_| !request.dry_run)
                 && reports.try_send(Report::new(request, finding, *action)).is_err()
             {
                 self.metrics.event(EventOutcome::Dropped);
@@ -131,9 +130,9 @@ impl Webhook {
                 kind = inline(id.kind),
                 namespace = inline(id.namespace),
                 name = inline(request.display_name()),
-                user = inline(&request.user_info.username),
-                field_manager = inline(request.field_manager()),
-                dry_run = request.is_dry_run(),
+                user = inline(&request.user),
+                field_manager = inline(&request.field_manager),
+                dry_run = request.dry_run,
                 path = inline(finding.path.pointer().as_str()),
                 "{finding}"
             );

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{Phase, invariants, tests::webhook};
 use crate::{
-    json::{Route, Token, walk},
+    json::{Fields, Reader, Route, Token, walk},
     object::LAST_APPLIED,
     path::Path,
     rules::testing::merged,
@@ -101,6 +101,18 @@ fn patches_apply_touch_only_metadata_and_settle() {
     let patched = Cell::new(0);
     run(review(), |review| patched.set(patched.get() + u32::from(invariants::check(review.to_string().as_bytes()))));
     assert!(patched.get() > 100, "only {} reviews were patched", patched.get());
+}
+
+#[test]
+fn the_reader_splits_any_json_as_serde_does() {
+    run(prop::collection::vec((".{0,80}", any_json()), 0..6), |fields| {
+        let value = Value::from_iter(fields);
+        for text in [format!("{value}"), format!("{value:#}")] {
+            let fields = Reader::whole(&text, Fields::read).unwrap();
+            let read = fields.iter().map(|(key, raw)| (key, serde_json::from_str::<Value>(raw).unwrap()));
+            assert_eq!(Value::from_iter(read), value);
+        }
+    });
 }
 
 #[test]

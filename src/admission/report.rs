@@ -27,8 +27,8 @@ impl Report {
         Self {
             rule: finding.rule,
             action,
-            message: format!("{finding} Written by {}.", inline(&request.user_info.username)),
-            api_version: inline(format!("{}/{}", id.group, &*request.kind.version).trim_start_matches('/')),
+            message: format!("{finding} Written by {}.", inline(&request.user)),
+            api_version: inline(format!("{}/{}", id.group, &*request.version).trim_start_matches('/')),
             kind: inline(id.kind),
             namespace: inline(id.namespace),
             name: inline(request.display_name()),

@@ -1,70 +1,29 @@
 //! The parts of an `admission.k8s.io/v1` AdmissionReview that are read, borrowed from the body.
 
-use std::borrow::Cow;
-
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
 use crate::{
-    json::{self, Text, null_as_default},
+    json::{Fields, Reader, Text, Unexpected},
     object::{Identity, Object},
 };
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 pub const KIND: &str = "AdmissionReview";
 
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a, R: Deserialize<'de>"))]
-struct Review<'a, R> {
-    #[serde(default)]
-    api_version: Text<'a>,
-    #[serde(default)]
-    kind: Text<'a>,
-    request: Option<R>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+#[derive(Debug, Default)]
 pub struct Request<'a> {
     pub uid: Text<'a>,
-    pub kind: GroupVersionKind<'a>,
-    pub sub_resource: Text<'a>,
-    pub namespace: Text<'a>,
-    pub operation: Text<'a>,
-    #[serde(deserialize_with = "null_as_default")]
-    pub user_info: UserInfo<'a>,
-    pub object: Option<Object<'a>>,
-    pub old_object: Option<Object<'a>>,
-    dry_run: Option<bool>,
-    options: Option<Options<'a>>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct GroupVersionKind<'a> {
     pub group: Text<'a>,
     pub version: Text<'a>,
     pub kind: Text<'a>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct UserInfo<'a> {
-    pub username: Text<'a>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Options<'a> {
-    field_manager: Text<'a>,
-}
-
-/// All that is needed to answer.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Envelope<'a> {
-    uid: Text<'a>,
-    operation: Option<&'a RawValue>,
+    pub sub_resource: Text<'a>,
+    pub namespace: Text<'a>,
+    pub operation: Text<'a>,
+    pub user: Text<'a>,
+    pub field_manager: Text<'a>,
+    pub dry_run: bool,
+    pub object: Option<Object<'a>>,
+    pub old_object: Option<Object<'a>>,
 }
 
 pub enum Parsed<'a> {
@@ -72,8 +31,8 @@ pub enum Parsed<'a> {
     /// A review, but of something that is not shaped like a Kubernetes object.
     Envelope {
         uid: Text<'a>,
-        operation: Cow<'a, str>,
-        cause: String,
+        operation: Text<'a>,
+        cause: Unexpected,
     },
 }
 
@@ -92,33 +51,65 @@ pub enum NotAReview {
 
 pub fn parse(body: &[u8]) -> Result<Parsed<'_>, NotAReview> {
     let text = simdutf8::basic::from_utf8(body).map_err(|_| NotAReview::Encoding)?;
-    let error = match serde_json::from_str::<Review<'_, Box<Request<'_>>>>(text) {
-        Ok(review) => return review.request(|request| &request.uid).map(Parsed::Whole),
-        Err(error) => error,
-    };
-    let review: Review<'_, Envelope<'_>> = serde_json::from_str(text).map_err(|error| match error.is_data() {
-        true => NotAReview::Type,
-        false => NotAReview::Syntax(error.line(), error.column()),
-    })?;
-    let Envelope { uid, operation } = review.request(|request| &request.uid)?;
-    let cause = format!("unexpected value at line {}, column {}", error.line(), error.column());
-    let operation = operation.and_then(|raw| json::string(raw.get())).unwrap_or_default();
-    Ok(Parsed::Envelope { uid, operation, cause })
-}
-
-impl<R> Review<'_, R> {
-    fn request(self, uid: impl Fn(&R) -> &str) -> Result<R, NotAReview> {
-        if &*self.api_version != API_VERSION || &*self.kind != KIND {
-            return Err(NotAReview::Type);
+    let parsed = match read_review(text, Request::read) {
+        Ok(request) => request.map(|request| Parsed::Whole(Box::new(request))),
+        Err(cause) => {
+            serde_json::from_str::<IgnoredAny>(text)
+                .map_err(|error| NotAReview::Syntax(error.line(), error.column()))?;
+            read_review(text, Fields::read).map_err(|_| NotAReview::Type)?.map(|request| {
+                let [uid, operation] = ["uid", "operation"].map(|key| request.get(key).unwrap_or_default());
+                Parsed::Envelope { uid, operation, cause }
+            })
         }
-        self.request.filter(|request| !uid(request).is_empty()).ok_or(NotAReview::NoUid)
+    };
+    match parsed.ok_or(NotAReview::Type)? {
+        Parsed::Whole(request) if request.uid.is_empty() => Err(NotAReview::NoUid),
+        Parsed::Envelope { uid, .. } if uid.is_empty() => Err(NotAReview::NoUid),
+        parsed => Ok(parsed),
     }
 }
 
-impl Request<'_> {
+/// The review's request, or `None` if the text is of another type.
+fn read_review<'a, R: Default>(
+    text: &'a str,
+    read: impl Fn(&mut Reader<'a>) -> Result<R, Unexpected>,
+) -> Result<Option<R>, Unexpected> {
+    let (mut others, mut request) = (Fields::default(), R::default());
+    Reader::whole(text, |reader| {
+        reader.object(|key, reader| match &*key {
+            "request" => read(reader).map(|read| request = read),
+            _ => others.read_value(key, reader),
+        })
+    })?;
+    let is = |key, expected| others.get(key).is_some_and(|value| value == expected);
+    Ok((is("apiVersion", API_VERSION) && is("kind", KIND)).then_some(request))
+}
+
+impl<'a> Request<'a> {
+    pub fn read(reader: &mut Reader<'a>) -> Result<Self, Unexpected> {
+        let mut request = Self::default();
+        reader.object(|key, reader| {
+            match &*key {
+                "uid" => request.uid = reader.text()?,
+                "kind" => [request.group, request.version, request.kind] = pick(reader, ["group", "version", "kind"])?,
+                "subResource" => request.sub_resource = reader.text()?,
+                "namespace" => request.namespace = reader.text()?,
+                "operation" => request.operation = reader.text()?,
+                "userInfo" => [request.user] = pick(reader, ["username"])?,
+                "options" => [request.field_manager] = pick(reader, ["fieldManager"])?,
+                "dryRun" => request.dry_run = reader.raw()? == "true",
+                "object" => request.object = reader.unless_null(Object::read)?,
+                "oldObject" => request.old_object = reader.unless_null(Object::read)?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })?;
+        Ok(request)
+    }
+
     pub fn identity(&self) -> Identity<'_> {
         let name = self.object.as_ref().map_or("", |object| &object.metadata.name);
-        let id = Identity { group: &self.kind.group, kind: &self.kind.kind, namespace: &self.namespace, name };
+        let id = Identity { group: &self.group, kind: &self.kind, namespace: &self.namespace, name };
         // A request for a Namespace carries that Namespace's name as its namespace.
         if id.is("", "Namespace") { Identity { namespace: "", ..id } } else { id }
     }
@@ -130,12 +121,10 @@ impl Request<'_> {
             _ => self.identity().name,
         }
     }
+}
 
-    pub fn field_manager(&self) -> &str {
-        self.options.as_ref().map_or("", |options| &options.field_manager)
-    }
-
-    pub fn is_dry_run(&self) -> bool {
-        self.dry_run == Some(true)
-    }
+/// Some strings of an object.
+fn pick<'a, const N: usize>(reader: &mut Reader<'a>, keys: [&str; N]) -> Result<[Text<'a>; N], Unexpected> {
+    let fields = Fields::read(reader)?;
+    Ok(keys.map(|key| fields.get(key).unwrap_or_default()))
 }

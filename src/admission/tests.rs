@@ -59,7 +59,7 @@ fn the_first_kind_of_writer_that_fits_decides() {
         ("dev", "dashboard", json!({}), json!({}), Writer::Other),
     ] {
         let text = json!({"userInfo": {"username": user}, "options": {"fieldManager": manager}, "object": new, "oldObject": old}).to_string();
-        let request: Request = serde_json::from_str(&text).unwrap();
+        let request = crate::json::Reader::whole(&text, Request::read).unwrap();
         assert_eq!(writer::classify(&request, &Config::default().writers), expected, "{text}");
     }
 }

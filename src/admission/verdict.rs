@@ -23,11 +23,11 @@ pub struct Verdict {
 pub fn reach(phase: Phase, request: &Request<'_>, config: &Config, facts: &Facts) -> Result<Verdict, Unreadable> {
     if !matches!(&*request.operation, "CREATE" | "UPDATE")
         || !request.sub_resource.is_empty()
-        || config.exemptions.covers_user(&request.user_info.username)
+        || config.exemptions.covers_user(&request.user)
     {
         return Ok(Verdict::default());
     }
-    let object = request.object.as_ref().filter(|_| !request.kind.kind.is_empty());
+    let object = request.object.as_ref().filter(|_| !request.kind.is_empty());
     let (object, old) = (object.ok_or(Unreadable("the object"))?, request.old_object.as_ref());
     if is_being_deleted(object, old) || is_stale(object, old) {
         return Ok(Verdict::default());
@@ -71,11 +71,11 @@ fn is_stale(object: &Object<'_>, old: Option<&Object<'_>>) -> bool {
 /// A GitOps controller's dry run is a diff, and one denial there blocks its whole app.
 /// An object that is being re-created by force has already been deleted.
 fn denial_would_harm(request: &Request<'_>, write: &Write<'_>, config: &Config) -> bool {
-    let (manager, metadata) = (request.field_manager(), &write.object.metadata);
+    let (manager, metadata) = (&*request.field_manager, &write.object.metadata);
     let is_gitops =
         write.writer == Writer::ArgoCd || config.writers.gitops_controllers.iter().any(|name| name == manager);
     let is_forced = manager == "kubectl-replace"
         || has_option(metadata, SYNC_OPTIONS, "Force=true")
         || metadata.annotation(FLUX_FORCE).is_some_and(|value| value.eq_ignore_ascii_case("enabled"));
-    (request.is_dry_run() && is_gitops) || (write.old.is_none() && is_forced && write.writer.declares())
+    (request.dry_run && is_gitops) || (write.old.is_none() && is_forced && write.writer.declares())
 }

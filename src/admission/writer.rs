@@ -11,7 +11,7 @@ use crate::{
 const ADMIN: &str = "system:admin";
 
 pub fn classify(request: &Request<'_>, writers: &Writers) -> Writer {
-    let (manager, user) = (request.field_manager(), &*request.user_info.username);
+    let (manager, user) = (&*request.field_manager, &*request.user);
     if writers.appliers.iter().any(|applier| applier == manager) {
         Writer::Applier
     } else if is_argocd(user, writers) || wrote(request, |manager| is_argocd(manager, writers)) {

@@ -1,9 +1,32 @@
 //! Reading JSON without building trees. Nothing here recurses, so depth is no hazard.
 
-mod borrowed;
+mod reader;
+mod skip;
 mod tokens;
 mod walk;
 
-pub use borrowed::{Fields, MapOnly, Text, null_as_default, string};
+use std::borrow::Cow;
+
+pub use reader::{Fields, Reader, Text, Unexpected};
+use serde::{Deserialize, Deserializer};
 pub use tokens::{Token, tokens};
 pub use walk::{Name, Route, Step, walk};
+
+/// Decodes the JSON text of a string; anything else is `None`.
+pub fn string(raw: &str) -> Option<Cow<'_, str>> {
+    let inner = raw.strip_prefix('"')?.strip_suffix('"')?;
+    if inner.bytes().any(|byte| byte == b'\\') {
+        serde_json::from_str(raw).ok().map(Cow::Owned)
+    } else {
+        Some(Cow::Borrowed(inner))
+    }
+}
+
+/// For `#[serde(deserialize_with)]`.
+pub fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}

@@ -27,7 +27,7 @@ pub fn tokens(json: &str) -> impl Iterator<Item = Token<'_>> {
             b'[' => Token::BeginArray,
             b']' => Token::EndArray,
             b'"' => {
-                at = end_of_string(bytes, at)?;
+                at = start + super::skip::string(&bytes[start..])?;
                 let text = json.get(start..at)?;
                 match bytes.get(skip(bytes, at, |byte| byte <= b' ')) {
                     Some(b':') => Token::Key(text),
@@ -47,19 +47,6 @@ fn skip(bytes: &[u8], mut at: usize, matches: impl Fn(u8) -> bool) -> usize {
         at += 1;
     }
     at
-}
-
-fn end_of_string(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        // Most strings are short, and end before a vector search has paid for its set-up.
-        let rest = bytes.get(at..)?;
-        let near = rest.iter().take(16).position(|byte| matches!(byte, b'"' | b'\\'));
-        at += near.or_else(|| memchr::memchr2(b'"', b'\\', rest))?;
-        if bytes[at] == b'"' {
-            return Some(at + 1);
-        }
-        at += 2;
-    }
 }
 
 #[cfg(test)]

@@ -88,7 +88,7 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
 
 /// Whether Argo CD sees an owner, and so never prunes the object.
 fn has_owner(id: &Identity<'_>, metadata: &Metadata<'_>) -> bool {
-    !metadata.owner_references.is_empty()
+    metadata.has_owners
         || id.is("", "Endpoints")
         || (id.is("operators.coreos.com", "ClusterServiceVersion")
             && metadata.annotations.contains("olm.operatorGroup"))

@@ -50,8 +50,8 @@ impl Case {
 
     pub fn findings(&self, rule: RuleId) -> Vec<Finding> {
         let (text, old) = (self.object.to_string(), json!(self.old).to_string());
-        let object: Object = serde_json::from_str(&text).unwrap();
-        let old: Option<Object> = serde_json::from_str(&old).unwrap();
+        let object = Object::parse(&text).unwrap();
+        let old = self.old.as_ref().map(|_| Object::parse(&old).unwrap());
         let id = Identity {
             group: group_version(self.object["apiVersion"].as_str().unwrap()).0,
             kind: self.object["kind"].as_str().unwrap(),
@@ -65,7 +65,7 @@ impl Case {
     /// The object after the rule's fixes.
     pub fn fixed(&self, rule: RuleId) -> Value {
         let (findings, text) = (self.findings(rule), self.object.to_string());
-        let object: Object = serde_json::from_str(&text).unwrap();
+        let object = Object::parse(&text).unwrap();
         let patch = super::patch(&object.metadata, findings.iter().flat_map(|finding| &finding.edits));
         let mut fixed = self.object.clone();
         json_patch::patch(&mut fixed, &patch).unwrap();

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde::de::IgnoredAny;
+
 use crate::{
     config::Config,
     facts::Facts,
@@ -64,7 +66,9 @@ impl<'a> Write<'a> {
 impl<'a> LastApplied<'a> {
     /// `None` if it is not JSON, or was copied from another object.
     pub fn parse(text: &'a str, id: &Identity<'_>) -> Option<Self> {
-        let object: Object<'a> = serde_json::from_str(text).ok()?;
+        // Anybody can write any text here, so it is validated in full.
+        serde_json::from_str::<IgnoredAny>(text).ok()?;
+        let object = Object::parse(text).ok()?;
         let (api_version, kind) = (object.fields.get("apiVersion")?, object.fields.get("kind")?);
         let (name, namespace) = (&*object.metadata.name, &*object.metadata.namespace);
         let describes = id.is(group_version(&api_version).0, &kind)
