@@ -5,6 +5,7 @@
 #![cfg_attr(not(any(test, fuzzing)), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 mod admission;
+mod audit;
 mod cli;
 mod cluster;
 mod config;
@@ -16,6 +17,7 @@ mod metrics;
 mod object;
 mod path;
 mod pki;
+mod report;
 mod rules;
 mod server;
 mod text;

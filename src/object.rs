@@ -1,8 +1,11 @@
 //! A Kubernetes object, parsed in one pass and only as far as the rules read it.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
-use crate::json::{Fields, Reader, Text, Unexpected};
+use crate::{
+    json::{Fields, Reader, Text, Unexpected},
+    text::inline,
+};
 
 /// Where client-side apply keeps the manifest that it sent.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -189,6 +192,14 @@ pub struct Identity<'a> {
     /// Empty for a cluster-scoped object.
     pub namespace: &'a str,
     pub name: &'a str,
+}
+
+/// `Kind namespace/name`, safe to print.
+impl fmt::Display for Identity<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", inline(self.kind), inline(self.namespace), inline(self.name))
+    }
 }
 
 impl Identity<'_> {

@@ -20,12 +20,16 @@ const MAX_QUOTED_CHARS: usize = 320;
 
 /// Makes a name or marker safe to put in one line of a message: bounded, with no control characters.
 pub fn inline(text: &str) -> String {
-    let mut out = String::new();
-    for (count, c) in text.chars().enumerate() {
-        if count == MAX_QUOTED_CHARS {
-            out.push_str("...");
-            break;
-        }
+    match text.char_indices().nth(MAX_QUOTED_CHARS) {
+        Some((cut, _)) => one_line(&text[..cut]) + "...",
+        None => one_line(text),
+    }
+}
+
+/// Escapes control characters, so that text can neither break a line nor command a terminal.
+pub fn one_line(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
         if c.is_control() {
             out.extend(c.escape_default());
         } else {

@@ -97,8 +97,7 @@ impl Webhook {
                 Response::new(request, &verdict)
             }
             Err(cause) => {
-                let id = request.identity();
-                let cause = format!("{} {}/{}: {cause}", id.kind, id.namespace, id.name);
+                let cause = format!("{}: {cause}", request.identity());
                 self.give_up(&request.uid, ErrorKind::UnreadableObject, &cause)
             }
         }

@@ -34,6 +34,7 @@ pub fn reach(phase: Phase, request: &Request<'_>, config: &Config, facts: &Facts
     }
     let write = Write {
         id: request.identity(),
+        version: &request.version,
         object,
         old,
         writer: writer::classify(request, &config.writers),

@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod audit;
 mod explain;
 mod selftest;
 mod serve;
@@ -22,6 +23,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(Box<serve::Args>),
+    Audit(audit::Args),
     Selftest(selftest::Args),
     Explain(explain::Args),
 }
@@ -36,6 +38,7 @@ pub fn run() -> ExitCode {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let outcome = match command {
         Command::Serve(args) => serve::run(*args),
+        Command::Audit(args) => audit::run(args),
         Command::Selftest(args) => selftest::run(&args),
         Command::Explain(args) => explain::run(&args),
     };
@@ -45,10 +48,22 @@ pub fn run() -> ExitCode {
     })
 }
 
-/// Writes to standard output. A reader that has left, as `head` does, is no error.
+fn exit_code(has_findings: bool) -> ExitCode {
+    ExitCode::from(u8::from(has_findings))
+}
+
 fn print(output: impl AsRef<[u8]>) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
+    write_out(io::stdout().lock(), output.as_ref())
+}
+
+/// Colours reach only a terminal, and obey `NO_COLOR`.
+fn print_styled(output: &str) -> io::Result<()> {
+    write_out(anstream::stdout().lock(), output.as_bytes())
+}
+
+/// A reader that has left, as `head` does, is no error.
+fn write_out(mut out: impl Write, bytes: &[u8]) -> io::Result<()> {
+    match out.write_all(bytes).and_then(|()| out.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }

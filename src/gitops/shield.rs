@@ -47,3 +47,25 @@ pub fn raise(metadata: &Metadata<'_>) -> Vec<(&'static str, String)> {
     }
     annotations
 }
+
+/// The annotations to set, or to remove, to take off exactly what [`raise`] added.
+pub fn lower(metadata: &Metadata<'_>) -> Vec<(&'static str, Option<String>)> {
+    if !metadata.annotations.contains(SHIELDED) {
+        return Vec::new();
+    }
+    let mut annotations = vec![(SHIELDED, None)];
+    for (key, wanted) in SHIELD {
+        let list = metadata.annotation(key).unwrap_or_default();
+        let mut items: Vec<&str> = list.split(',').collect();
+        for option in wanted.iter().filter(|option| has_option(metadata, SHIELDED, option)) {
+            if let Some(first) = items.iter().position(|item| item.trim() == *option) {
+                items.remove(first);
+            }
+        }
+        let rest = items.join(",");
+        if rest != list {
+            annotations.push((key, Some(rest).filter(|rest| !rest.is_empty())));
+        }
+    }
+    annotations
+}

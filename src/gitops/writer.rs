@@ -5,6 +5,9 @@ use crate::config::Writers;
 /// The field manager that Argo CD applies as.
 pub const ARGOCD_APPLIER: &str = "argocd-controller";
 
+/// The field manager of `driftgate audit`, whose changes the webhook must not undo.
+pub const AUDIT_MANAGER: &str = "driftgate-audit";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Writer {
     /// Sends a manifest.
@@ -44,5 +47,5 @@ pub fn is_argocd(name: &str, writers: &Writers) -> bool {
 
 /// Whether a manager is a command that somebody ran.
 pub fn is_by_hand(manager: &str) -> bool {
-    manager.starts_with("kubectl")
+    manager.starts_with("kubectl") || manager == AUDIT_MANAGER
 }

@@ -1,10 +1,10 @@
 use foldhash::{HashSet, HashSetExt};
 
-use super::{Context, Finding, Findings, Write};
+use super::{Context, Finding, Findings, LastApplied, Write};
 use crate::{
     config::RuleId,
     json::{Route, Step, Token, walk},
-    object::METADATA_FIELDS,
+    object::{METADATA_FIELDS, group_version},
     path::Path,
 };
 
@@ -26,7 +26,15 @@ page! {
 const MAX_FINDINGS: usize = 5;
 
 pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    let Some(manifest) = &context.manifest else {
+    // Another version of the kind has other fields.
+    let is_of_this_version = |manifest: &&LastApplied<'_>| {
+        manifest
+            .object
+            .fields
+            .get("apiVersion")
+            .is_some_and(|api_version| group_version(&api_version).1 == write.version)
+    };
+    let Some(manifest) = context.manifest.as_ref().filter(is_of_this_version) else {
         return Ok(Vec::new());
     };
     let kept = kept_routes(write);
@@ -86,7 +94,8 @@ fn add_routes(routes: &mut HashSet<Route>, json: &str, root: Route) {
 fn is_judged(dropped: &[Step<'_>], write: &Write<'_>) -> bool {
     let [first, last] = [dropped.first(), dropped.last()].map(|step| step.and_then(Step::key).unwrap_or_default());
     match (first, last) {
-        ("status", _) => false,
+        // The items of a list come without their type.
+        ("status" | "apiVersion" | "kind", _) => false,
         // The server moves it into `data`.
         ("stringData", _) => !write.id.is("", "Secret"),
         ("metadata", field) => !METADATA_FIELDS.contains(&field),

@@ -39,7 +39,7 @@ const MAX_STATUS_BYTES: usize = 256 * 1024;
 
 pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     let declared = context.manifest.as_ref().and_then(|manifest| declared_status(&manifest.object));
-    if declared.is_none() && !content_was_sent(write, context)? {
+    if declared.is_none() && !content_was_sent(write, context)? && !is_owned_by_applier(write, context) {
         return Ok(Vec::new());
     }
     let finding = Finding::new(
@@ -77,6 +77,17 @@ fn is_old_fault(write: &Write<'_>, context: &Context<'_>, declared: Option<&str>
         // An unchanged annotation: the same manifest is being applied again.
         None => context.manifest.is_none(),
     }
+}
+
+/// Server-side apply records exactly what was declared, though not the status of a kind that has the subresource.
+fn is_owned_by_applier(write: &Write<'_>, context: &Context<'_>) -> bool {
+    write.evidence == Evidence::Stored
+        && write.object.metadata.managed_fields.iter().any(|entry| {
+            &*entry.operation == "Apply"
+                && entry.subresource.is_empty()
+                && Writer::of_manager(&entry.manager, &context.config.writers).declares()
+                && entry.fields_at(&["status"]).is_some_and(|fields| fields != "{}")
+        })
 }
 
 /// Whether the object's status holds something that only the applier can have put there.

@@ -58,7 +58,14 @@ impl Case {
             namespace: &object.metadata.namespace,
             name: &object.metadata.name,
         };
-        let write = Write { id, object: &object, old: old.as_ref(), writer: self.writer, evidence: Evidence::AsSent };
+        let write = Write {
+            id,
+            version: "v1",
+            object: &object,
+            old: old.as_ref(),
+            writer: self.writer,
+            evidence: Evidence::AsSent,
+        };
         super::review(&write, &self.config, &self.facts, |id| id == rule).unwrap()
     }
 

@@ -13,9 +13,11 @@ use crate::{
 };
 
 /// One CREATE or UPDATE.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub struct Write<'a> {
     pub id: Identity<'a>,
+    /// The API version that the object is given in.
+    pub version: &'a str,
     pub object: &'a Object<'a>,
     /// `None` on CREATE.
     pub old: Option<&'a Object<'a>>,
@@ -30,6 +32,8 @@ pub enum Evidence {
     AsSent,
     /// The server has since written status of its own.
     Final,
+    /// Read back later, with `managedFields` as the record of who wrote what.
+    Stored,
 }
 
 /// What the rules share while they judge one write.
@@ -56,6 +60,11 @@ impl<'a> Write<'a> {
         let old = self.old.and_then(|old| old.metadata.annotations.raw(LAST_APPLIED));
         // One encoder wrote both objects, so equal values have equal text.
         if old == Some(raw) { None } else { json::string(raw) }
+    }
+
+    /// Whether the manifest behind this write can be read.
+    pub fn shows_manifest(&self) -> bool {
+        self.changed_last_applied().is_some_and(|text| LastApplied::parse(&text, &self.id).is_some())
     }
 
     pub(super) fn old_last_applied(&self) -> Option<Cow<'a, str>> {

@@ -5,6 +5,8 @@ mod env;
 
 mod actions;
 mod argocd_rules;
+mod audit;
+mod audit_obstacles;
 mod awareness;
 mod certificates;
 mod chart;

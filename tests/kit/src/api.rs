@@ -63,6 +63,13 @@ impl Api {
         self.client.send(method, &url, &headers, body.to_string().as_bytes())
     }
 
+    /// Passes on somebody else's request, as the administrator. `target` has its query.
+    pub fn relay(&self, method: &str, target: &str, headers: &[(&str, &str)], body: &str) -> Outcome {
+        let authorization = format!("Bearer {}", self.token);
+        let headers = [headers, &[("authorization", &authorization)]].concat();
+        self.client.send(method, &format!("{}{target}", self.url), &headers, body.as_bytes())
+    }
+
     pub fn read(&self, path: &str) -> Outcome {
         self.send("GET", path, JSON, "")
     }

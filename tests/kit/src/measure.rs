@@ -1,6 +1,10 @@
 //! Readings for the benchmarks, from Linux's `/proc`.
 
-use std::{fs, time::Duration};
+use std::{
+    fs,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
 
 /// CPU time that a process's threads have used.
 pub fn cpu_time(pid: u32) -> Duration {
@@ -50,4 +54,30 @@ pub fn on_core<T: Send>(core: usize, work: impl FnOnce() -> T + Send) -> T {
 pub fn is_selected(name: &str) -> bool {
     let names: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     names.is_empty() || names.iter().any(|selected| selected == name)
+}
+
+/// Runs titled commands in turns, checks their exit codes, and prints the median time and peak memory of each.
+pub fn compare_commands(heading: &str, commands: &mut [(&str, Command, i32)]) {
+    let mut readings = vec![(Vec::new(), 0.0_f64); commands.len()];
+    for _ in 0..3 {
+        for ((title, command, code), (times, peak)) in commands.iter_mut().zip(&mut readings) {
+            let started = Instant::now();
+            let mut child = command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .expect("a command that starts");
+            while child.try_wait().expect("a child").is_none() {
+                *peak = peak.max(status_mib(child.id(), "VmHWM:").unwrap_or_default());
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            times.push(started.elapsed());
+            assert_eq!(child.wait().expect("a child").code(), Some(*code), "{title}");
+        }
+    }
+    println!("\n| {heading} | Time | Peak memory |\n| --- | --- | --- |");
+    for ((title, ..), (times, peak)) in commands.iter().zip(&readings) {
+        println!("| {title} | {:.2} s | {peak:.0} MiB |", percentile(times, 0.5).as_secs_f64());
+    }
 }

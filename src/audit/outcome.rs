@@ -1,0 +1,72 @@
+//! One finding of an audit, and the order in which they are shown.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::{cluster::listing::Failure, object::Identity, report::Found, rules::Finding};
+
+/// The worst comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Harm {
+    /// A disk or a Secret that would be deleted.
+    DataLoss,
+    /// A manifest that enforcing would refuse.
+    Refused,
+    Drift,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase", tag = "state", content = "cause")]
+pub enum Repair {
+    Planned,
+    Done,
+    Failed(String),
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    #[serde(flatten)]
+    pub found: Found,
+    pub app: Option<String>,
+    pub harm: Harm,
+    /// Argo CD has marked the object for its next prune.
+    pub to_be_pruned: bool,
+    /// What `--fix` or `--unshield` does about it.
+    pub remedy: Option<&'static str>,
+    pub repair: Option<Repair>,
+}
+
+impl Row {
+    pub fn new(id: &Identity<'_>, mut finding: Finding, harm: Harm) -> Self {
+        let app = finding.app.take();
+        Self { found: Found::new(id, &finding), app, harm, to_be_pruned: false, remedy: None, repair: None }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.repair != Some(Repair::Done)
+    }
+}
+
+impl Repair {
+    pub fn failed(cause: &Failure) -> Self {
+        Self::Failed(match cause.code() {
+            Some(409) => "it changed during the audit; run it again".to_owned(),
+            _ => cause.to_string(),
+        })
+    }
+}
+
+/// Groups by app. Apps, and the findings of each, are ordered by harm.
+pub fn sort(rows: &mut [Row]) {
+    let urgency = |row: &Row| (row.harm, !row.to_be_pruned);
+    let mut worst = HashMap::new();
+    for row in rows.iter() {
+        let of_app = worst.entry(row.app.clone()).or_insert(urgency(row));
+        *of_app = urgency(row).min(*of_app);
+    }
+    let rank = |row: &Row| (worst.get(&row.app).copied(), row.app.is_none());
+    rows.sort_by(|a, b| (rank(a), &a.app, urgency(a), &a.found).cmp(&(rank(b), &b.app, urgency(b), &b.found)));
+}

@@ -1,0 +1,43 @@
+//! Lists one kind, in as little detail as the rules need.
+
+use kube::{Client, api::ListParams};
+use serde_json::value::RawValue;
+
+use super::judge::{Judge, Tally};
+use crate::{
+    cluster::listing::{Detail, Failure, Page, Pager},
+    object::Object,
+};
+
+/// How often a list is started again, when a server cannot resume one whose token has expired.
+const RESTARTS: usize = 2;
+
+pub async fn kind(client: &Client, namespace: Option<&str>, judge: &Judge<'_>) -> Result<Tally, Failure> {
+    for _ in 0..RESTARTS {
+        match once(client, namespace, judge).await {
+            Err(failure) if failure.code() == Some(410) => {}
+            outcome => return outcome,
+        }
+    }
+    once(client, namespace, judge).await
+}
+
+async fn once(client: &Client, namespace: Option<&str>, judge: &Judge<'_>) -> Result<Tally, Failure> {
+    let mut pager = Pager::new(client, judge.resource, namespace, ListParams::default());
+    let (mut tally, mut detail) = (Tally::default(), judge.first_detail());
+    loop {
+        let text = pager.fetch(detail).await?;
+        let page = Page::<&RawValue>::parse(&text)?;
+        let objects: Vec<Option<Object<'_>>> = page.items.iter().map(|item| Object::parse(item.get()).ok()).collect();
+        if detail == Detail::Metadata && objects.iter().flatten().any(|object| judge.needs_whole(object)) {
+            detail = Detail::Whole;
+            continue;
+        }
+        for object in &objects {
+            judge.object(object.as_ref(), detail, &mut tally);
+        }
+        if !pager.advance(&page) {
+            return Ok(tally);
+        }
+    }
+}

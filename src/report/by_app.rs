@@ -1,0 +1,56 @@
+//! An audit as text: grouped by app, the worst first.
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Report, count};
+use crate::{
+    audit::{Harm, Repair, Row},
+    text::{inline, one_line},
+};
+
+const BOLD: Style = Style::new().bold();
+
+pub fn render(report: &Report<Row>) -> String {
+    let mut out = String::new();
+    for rows in report.findings.chunk_by(|a, b| a.app == b.app) {
+        let title = rows[0].app.as_deref().map_or_else(|| "No app".to_owned(), |app| format!("App {}", inline(app)));
+        out += &format!("{BOLD}{title}{BOLD:#}\n");
+        out.extend(rows.iter().map(row));
+        out += "\n";
+    }
+    out.extend(report.notes.iter().map(|note| format!("note: {}\n", one_line(&note.message))));
+    out + &summary(report)
+}
+
+fn row(row: &Row) -> String {
+    let (colour, harm) = match row.harm {
+        Harm::DataLoss => (AnsiColor::Red, "data at risk"),
+        Harm::Refused => (AnsiColor::Yellow, "would be refused"),
+        Harm::Drift => (AnsiColor::Cyan, "drift"),
+    };
+    let (style, found) = (colour.on_default().bold(), &row.found);
+    let urgency = if row.to_be_pruned { ", about to be pruned" } else { "" };
+    let repair = row.remedy.map_or_else(String::new, |remedy| match &row.repair {
+        None => format!("    --fix would {remedy} it\n"),
+        Some(Repair::Planned) => format!("    plan: {remedy}\n"),
+        Some(Repair::Done) => format!("    done: {remedy}\n"),
+        Some(Repair::Failed(cause)) => format!("    could not {remedy}: {}\n", one_line(cause)),
+    });
+    format!(
+        "  {style}{harm}{urgency}{style:#}  {}\n    {}: {}. {}\n{repair}",
+        found.identity(),
+        found.rule,
+        found.message,
+        found.cure
+    )
+}
+
+fn summary(report: &Report<Row>) -> String {
+    let (total, open) = (report.findings.len(), report.findings.iter().filter(|row| row.is_open()).count());
+    let text = match total {
+        0 => "No findings in what could be seen; the notes say what could not.".to_owned(),
+        _ if open == total => format!("{}.", count(total, "finding")),
+        _ => format!("{}: {} done, {open} left.", count(total, "finding"), total - open),
+    };
+    format!("{BOLD}{text}{BOLD:#}\n")
+}

@@ -1,0 +1,66 @@
+//! What `audit` and `check` print: one file for each format.
+
+pub mod by_app;
+pub mod json;
+
+use serde::Serialize;
+
+use crate::{object::Identity, rules::Finding};
+
+#[derive(Debug, Serialize)]
+pub struct Report<Row> {
+    pub findings: Vec<Row>,
+    /// Remarks, and what could not be judged. They do not fail a run.
+    pub notes: Vec<Note>,
+}
+
+/// What every door says of a finding.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Found {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub rule: &'static str,
+    /// A JSON pointer.
+    pub path: String,
+    pub message: String,
+    pub cure: String,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Note {
+    /// A stable word for scripts.
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Found {
+    pub fn new<Edit>(id: &Identity<'_>, finding: &Finding<Edit>) -> Self {
+        Self {
+            group: id.group.to_owned(),
+            kind: id.kind.to_owned(),
+            namespace: id.namespace.to_owned(),
+            name: id.name.to_owned(),
+            rule: finding.rule.as_str(),
+            path: finding.path.pointer().to_string(),
+            message: finding.message.clone(),
+            cure: finding.cure.clone(),
+        }
+    }
+
+    pub fn identity(&self) -> Identity<'_> {
+        Identity { group: &self.group, kind: &self.kind, namespace: &self.namespace, name: &self.name }
+    }
+}
+
+impl Note {
+    pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+/// `1 object`, `2 objects`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
