@@ -6,6 +6,7 @@
 
 mod admission;
 mod audit;
+mod check;
 mod cli;
 mod cluster;
 mod config;
@@ -13,12 +14,14 @@ mod facts;
 mod gitops;
 mod json;
 mod kinds;
+mod manifest;
 mod metrics;
 mod object;
 mod path;
 mod pki;
 mod report;
 mod rules;
+mod schema;
 mod server;
 mod text;
 

@@ -185,7 +185,7 @@ pub fn group_version(api_version: &str) -> (&str, &str) {
 }
 
 /// Which object is meant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Identity<'a> {
     pub group: &'a str,
     pub kind: &'a str,

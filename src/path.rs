@@ -18,7 +18,30 @@ pub enum Segment {
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Path(pub Vec<Segment>);
 
+impl From<&str> for Segment {
+    fn from(key: &str) -> Self {
+        Self::Key(key.to_owned())
+    }
+}
+
+impl From<usize> for Segment {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
 impl Path {
+    pub fn join(&self, segment: impl Into<Segment>) -> Self {
+        Self([self.0.as_slice(), &[segment.into()]].concat())
+    }
+
+    /// Runs `visit` one step further down.
+    pub fn within(&mut self, segment: impl Into<Segment>, visit: impl FnOnce(&mut Self)) {
+        self.0.push(segment.into());
+        visit(self);
+        self.0.pop();
+    }
+
     pub fn pointer(&self) -> PointerBuf {
         PointerBuf::from_tokens(self.0.iter().map(|segment| match segment {
             Segment::Key(key) => key.clone(),
@@ -29,7 +52,7 @@ impl Path {
 
 impl<const N: usize> From<[&str; N]> for Path {
     fn from(keys: [&str; N]) -> Self {
-        Self(keys.map(|key| Segment::Key(key.to_owned())).into())
+        Self(keys.map(Segment::from).into())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
 /// A file that is not text.
 #[derive(Debug, thiserror::Error)]
@@ -11,8 +11,29 @@ pub struct NotText(&'static str);
 
 /// Decodes a file as UTF-8, or as what its byte order mark says. The mark is dropped.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let (encoding, mark) = encoding_rs::Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]).ok_or(NotText(encoding.name()))
+}
+
+/// The byte order mark that a file started with, if any.
+#[derive(Debug, Clone, Copy)]
+pub struct Encoding(Option<&'static encoding_rs::Encoding>);
+
+impl Encoding {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(encoding_rs::Encoding::for_bom(bytes).map(|(encoding, _)| encoding))
+    }
+
+    /// The reverse of [`decode`].
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let units = || [0xfeff].into_iter().chain(text.encode_utf16());
+        match self.0 {
+            Some(encoding) if encoding == UTF_16LE => units().flat_map(u16::to_le_bytes).collect(),
+            Some(encoding) if encoding == UTF_16BE => units().flat_map(u16::to_be_bytes).collect(),
+            Some(_) => ["\u{feff}", text].concat().into_bytes(),
+            None => text.into(),
+        }
+    }
 }
 
 /// Longer than any object name, label or annotation key.

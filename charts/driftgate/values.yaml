@@ -40,6 +40,13 @@ rules:
     action: warn
   server-side-apply-diff:
     action: warn
+  # These act only in `driftgate check` and `driftgate fix`. They are here so that one file can serve everywhere.
+  default-in-list: {action: fix}
+  dropped-empty-value: {action: fix}
+  server-owned-metadata: {action: fix}
+  aggregated-role-rules: {action: fix}
+  replicas-with-autoscaler: {action: warn}
+  duplicate-object: {action: warn}
 # Writes that no rule judges. A name that ends in * is a prefix.
 exemptions:
   namespaces: []

@@ -28,6 +28,7 @@ pub struct Args {
     /// Configuration file
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     /// Strip or shield copied markers, as the webhook would have

@@ -1,7 +1,11 @@
 //! The command line: one file for each subcommand.
 
 mod audit;
+mod check;
+mod completions;
 mod explain;
+mod fix;
+mod manifests;
 mod selftest;
 mod serve;
 
@@ -24,8 +28,11 @@ struct Cli {
 enum Command {
     Serve(Box<serve::Args>),
     Audit(audit::Args),
+    Check(check::Args),
+    Fix(fix::Args),
     Selftest(selftest::Args),
     Explain(explain::Args),
+    Completions(completions::Args),
 }
 
 /// The command could not do its job. clap uses the same code for bad arguments.
@@ -39,6 +46,9 @@ pub fn run() -> ExitCode {
     let outcome = match command {
         Command::Serve(args) => serve::run(*args),
         Command::Audit(args) => audit::run(args),
+        Command::Check(args) => check::run(&args),
+        Command::Fix(args) => fix::run(&args),
+        Command::Completions(args) => completions::run(&args),
         Command::Selftest(args) => selftest::run(&args),
         Command::Explain(args) => explain::run(&args),
     };
@@ -59,6 +69,11 @@ fn print(output: impl AsRef<[u8]>) -> io::Result<()> {
 /// Colours reach only a terminal, and obey `NO_COLOR`.
 fn print_styled(output: &str) -> io::Result<()> {
     write_out(anstream::stdout().lock(), output.as_bytes())
+}
+
+/// The same, for standard error.
+fn remark(output: &str) -> io::Result<()> {
+    write_out(anstream::stderr().lock(), output.as_bytes())
 }
 
 /// A reader that has left, as `head` does, is no error.

@@ -12,6 +12,7 @@ use super::mirror::Mirror;
 use crate::{
     facts::{Crds, Facts},
     metrics::Metrics,
+    schema::Schema,
 };
 
 /// A page is held whole while it is parsed, and one CRD can be a megabyte.
@@ -37,7 +38,7 @@ fn digest(crd: Crd) -> Option<(String, String, Arc<[Value]>)> {
     let mut defaults = Vec::new();
     let versions = crd.spec.versions.into_iter();
     for status in versions.filter_map(|version| version.schema.root.properties.status) {
-        let schema: Defaults = serde_json::from_str(status.get()).ok()?;
+        let schema: Schema = serde_json::from_str(status.get()).ok()?;
         let mut status = schema.default.clone().unwrap_or_else(|| json!({}));
         schema.fill(&mut status);
         if status != json!({}) && !defaults.contains(&status) {
@@ -45,47 +46,6 @@ fn digest(crd: Crd) -> Option<(String, String, Arc<[Value]>)> {
         }
     }
     Some((crd.spec.group, crd.spec.names.kind, defaults.into()))
-}
-
-/// The parts of a schema that decide its defaults.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Defaults {
-    default: Option<Value>,
-    properties: BTreeMap<String, Defaults>,
-    items: Option<Box<Defaults>>,
-    additional_properties: Option<Additional>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Additional {
-    Schema(Box<Defaults>),
-    Flag(serde::de::IgnoredAny),
-}
-
-impl Defaults {
-    /// Fills in defaults from the top down, as the API server does.
-    fn fill(&self, value: &mut Value) {
-        match (value, &self.items) {
-            (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| schema.fill(item)),
-            (Value::Object(fields), _) => {
-                for (name, schema) in &self.properties {
-                    if let Some(default) = &schema.default {
-                        fields.entry(name).or_insert_with(|| default.clone());
-                    }
-                }
-                for (name, field) in fields {
-                    match (self.properties.get(name), &self.additional_properties) {
-                        (Some(schema), _) => schema.fill(field),
-                        (None, Some(Additional::Schema(schema))) => schema.fill(field),
-                        _ => {}
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -3,6 +3,7 @@
 pub mod argocd;
 pub mod certificate;
 pub mod crds;
+pub mod definitions;
 pub mod events;
 pub mod listing;
 mod mirror;

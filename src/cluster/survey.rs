@@ -126,6 +126,6 @@ impl Survey {
     }
 
     fn key(&self, app: &str, id: &Identity<'_>) -> u64 {
-        self.hasher.hash_one((app, id.group, id.kind, id.namespace, id.name))
+        self.hasher.hash_one((app, id))
     }
 }

@@ -105,6 +105,12 @@ rules! {
     TwoOwners "two-owners" two_owners: Plain<NoFix> = Warn;
     DuplicateSync "duplicate-sync" duplicate_sync: Plain<NoFix> = Warn;
     ServerSideApplyDiff "server-side-apply-diff" server_side_apply_diff: Plain<Action> = Warn;
+    DefaultInList "default-in-list" default_in_list: Plain<Action> = Fix;
+    DroppedEmptyValue "dropped-empty-value" dropped_empty_value: Plain<Action> = Fix;
+    ServerOwnedMetadata "server-owned-metadata" server_owned_metadata: Plain<Action> = Fix;
+    AggregatedRoleRules "aggregated-role-rules" aggregated_role_rules: Plain<Action> = Fix;
+    ReplicasWithAutoscaler "replicas-with-autoscaler" replicas_with_autoscaler: Plain<NoFix> = Warn;
+    DuplicateObject "duplicate-object" duplicate_object: Plain<NoFix> = Warn;
 }
 
 impl fmt::Display for RuleId {

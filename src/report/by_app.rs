@@ -18,8 +18,7 @@ pub fn render(report: &Report<Row>) -> String {
         out.extend(rows.iter().map(row));
         out += "\n";
     }
-    out.extend(report.notes.iter().map(|note| format!("note: {}\n", one_line(&note.message))));
-    out + &summary(report)
+    out + &super::notes(&report.notes) + &summary(report)
 }
 
 fn row(row: &Row) -> String {

@@ -1,11 +1,15 @@
 //! What `audit` and `check` print: one file for each format.
 
 pub mod by_app;
+pub mod diff;
+pub mod github;
 pub mod json;
+pub mod sarif;
+pub mod snippets;
 
 use serde::Serialize;
 
-use crate::{object::Identity, rules::Finding};
+use crate::{object::Identity, rules::Finding, text::one_line};
 
 #[derive(Debug, Serialize)]
 pub struct Report<Row> {
@@ -58,6 +62,10 @@ impl Note {
     pub fn new(reason: &'static str, message: impl Into<String>) -> Self {
         Self { reason, message: message.into() }
     }
+}
+
+fn notes(notes: &[Note]) -> String {
+    notes.iter().map(|note| format!("note: {}\n", one_line(&note.message))).collect()
 }
 
 /// `1 object`, `2 objects`.

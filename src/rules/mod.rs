@@ -1,4 +1,4 @@
-//! The rules: pure functions from a write to findings.
+//! The rules: pure functions from a write or a manifest to findings.
 
 /// Declares a rule's page. The doc comment is what `driftgate explain` and `docs/rules.md` show.
 macro_rules! page {
@@ -8,13 +8,20 @@ macro_rules! page {
     };
 }
 
+mod aggregated_role_rules;
 mod copied_tracking;
+mod default_in_list;
+mod dropped_empty_value;
+mod duplicate_object;
 mod duplicate_sync;
 mod finding;
+mod manifest;
 mod namespace_on_cluster_scoped;
 mod oversized_last_applied;
 mod patch;
 mod pruned_field;
+mod replicas_with_autoscaler;
+mod server_owned_metadata;
 mod server_side_apply_diff;
 mod status_in_manifest;
 #[cfg(test)]
@@ -22,17 +29,21 @@ pub mod testing;
 mod two_owners;
 mod write;
 
+pub use duplicate_object::can_collide;
 pub use finding::{Finding, MetadataEdit};
+use manifest::ManifestFinding;
+pub use manifest::{FieldEdit, Manifest};
 pub use patch::patch;
 use write::{Context, LastApplied};
 pub use write::{Evidence, Write};
 
 use crate::{
-    config::{Config, RuleId},
+    config::{Action, Config, RuleId},
     facts::Facts,
     gitops::{
         has_option,
         markers::{self, Marker},
+        options,
     },
 };
 
@@ -46,26 +57,38 @@ pub struct Unreadable(pub &'static str);
 
 type Findings = Result<Vec<Finding>, Unreadable>;
 
+/// A rule judges writes, manifests or both.
 struct Rule {
     page: &'static str,
     review: fn(&Write<'_>, &Context<'_>) -> Findings,
+    check: fn(&Manifest<'_>) -> Vec<ManifestFinding>,
 }
 
 fn rule(id: RuleId) -> Rule {
+    const NONE: Rule = Rule { page: "", review: |_, _| Ok(Vec::new()), check: |_| Vec::new() };
     macro_rules! from {
-        ($module:ident) => {
-            Rule { page: $module::PAGE, review: $module::review }
+        ($module:ident: review, check) => {
+            Rule { check: $module::check, ..from!($module: review) }
+        };
+        ($module:ident: $door:ident) => {
+            Rule { page: $module::PAGE, $door: $module::$door, ..NONE }
         };
     }
     match id {
-        RuleId::StatusInManifest => from!(status_in_manifest),
-        RuleId::NamespaceOnClusterScoped => from!(namespace_on_cluster_scoped),
-        RuleId::CopiedTracking => from!(copied_tracking),
-        RuleId::OversizedLastApplied => from!(oversized_last_applied),
-        RuleId::PrunedField => from!(pruned_field),
-        RuleId::TwoOwners => from!(two_owners),
-        RuleId::DuplicateSync => from!(duplicate_sync),
-        RuleId::ServerSideApplyDiff => from!(server_side_apply_diff),
+        RuleId::StatusInManifest => from!(status_in_manifest: review, check),
+        RuleId::NamespaceOnClusterScoped => from!(namespace_on_cluster_scoped: review, check),
+        RuleId::CopiedTracking => from!(copied_tracking: review),
+        RuleId::OversizedLastApplied => from!(oversized_last_applied: review, check),
+        RuleId::PrunedField => from!(pruned_field: review, check),
+        RuleId::TwoOwners => from!(two_owners: review),
+        RuleId::DuplicateSync => from!(duplicate_sync: review),
+        RuleId::ServerSideApplyDiff => from!(server_side_apply_diff: review),
+        RuleId::DefaultInList => from!(default_in_list: check),
+        RuleId::DroppedEmptyValue => from!(dropped_empty_value: check),
+        RuleId::ServerOwnedMetadata => from!(server_owned_metadata: check),
+        RuleId::AggregatedRoleRules => from!(aggregated_role_rules: check),
+        RuleId::ReplicasWithAutoscaler => from!(replicas_with_autoscaler: check),
+        RuleId::DuplicateObject => from!(duplicate_object: check),
     }
 }
 
@@ -94,4 +117,15 @@ pub fn review(write: &Write<'_>, config: &Config, facts: &Facts, selected: impl 
         finding.app = markers.iter().find_map(Marker::app).map(str::to_owned);
     }
     Ok(findings)
+}
+
+/// Runs the rules on a manifest, apart from those that are off or that it is exempt from.
+pub fn check(manifest: &Manifest<'_>, config: &Config) -> Vec<ManifestFinding> {
+    if config.exemptions.covers_object(&manifest.id) {
+        return Vec::new();
+    }
+    let is_ignored =
+        |id: RuleId| options(manifest.annotation(IGNORE).unwrap_or_default()).any(|name| name == id.as_str());
+    let active = RuleId::ALL.iter().filter(|&&id| config.action(id) != Action::Off && !is_ignored(id));
+    active.flat_map(|&id| (rule(id).check)(manifest)).collect()
 }

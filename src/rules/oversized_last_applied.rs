@@ -1,6 +1,7 @@
-use super::{Context, Finding, Findings, MetadataEdit, Write};
+use super::{Context, Finding, Findings, Manifest, ManifestFinding, MetadataEdit, Write};
 use crate::{
     config::RuleId,
+    gitops::{SYNC_OPTIONS, options},
     json::{self, Route, Step, Token, walk},
     object::{ANNOTATION_BYTES, LAST_APPLIED},
 };
@@ -16,6 +17,8 @@ page! {
     /// key, list item and merge key, which is all that a later apply needs to remove what has left the manifest. If
     /// the keys alone do not fit, the write is refused with the cure. Afterwards `kubectl apply view-last-applied`
     /// shows empty strings, and a later move to server-side apply may need `--force-conflicts`.
+    ///
+    /// **In `check`.** It is a note that does not fail the run, since how the object is applied is not in the manifest.
     ///
     /// **Cure.** Apply the object server-side (`ServerSideApply=true` in Argo CD).
 }
@@ -51,6 +54,25 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
         None => finding("the last-applied annotation takes metadata.annotations past 256 KiB, even when compacted")
             .unfixable(),
     }])
+}
+
+pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
+    let mut sync_options = options(manifest.annotation(SYNC_OPTIONS).unwrap_or_default());
+    if sync_options.any(|option| matches!(option, "ServerSideApply=true" | "Replace=true")) {
+        return Vec::new();
+    }
+    // The other annotations count twice: by themselves, and as part of the manifest.
+    let parts = [manifest.value, &manifest.value["metadata"]["annotations"]];
+    let bytes: usize = parts.iter().map(|part| serde_json::to_vec(part).map_or(0, |json| json.len())).sum();
+    let finding = || {
+        Finding::new(
+            RuleId::OversizedLastApplied,
+            ["metadata"],
+            "client-side apply would take metadata.annotations past 256 KiB",
+            CURE,
+        )
+    };
+    (bytes + LAST_APPLIED.len() > ANNOTATION_BYTES).then(finding).into_iter().collect()
 }
 
 /// `manifest` with every string that is longer than `kept`, and that no later apply needs, emptied.

@@ -1,6 +1,6 @@
 use foldhash::{HashSet, HashSetExt};
 
-use super::{Context, Finding, Findings, LastApplied, Write};
+use super::{Context, Finding, Findings, LastApplied, Manifest, ManifestFinding, Write};
 use crate::{
     config::RuleId,
     json::{Route, Step, Token, walk},
@@ -19,6 +19,8 @@ page! {
     /// it sees client-side apply only; server-side apply refuses unknown fields by itself. Zero values, which the
     /// server merely omits, are no finding. A field in a list counts only if no item has kept it. At most five
     /// fields are named, and one that the previous apply declared too gets no more than a warning.
+    ///
+    /// **In `check`.** A custom resource is compared with its CRD's schema. There is no fix.
     ///
     /// **Cure.** Correct or remove the field, or install a CRD that has it.
 }
@@ -64,6 +66,20 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     let soften =
         |(finding, route): (Finding, Route)| if old_faults.contains(&route) { finding.advisory() } else { finding };
     Ok(findings.into_iter().zip(reported).map(soften).collect())
+}
+
+pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
+    let metadata = manifest.value["metadata"].as_object().filter(|_| manifest.schema.is_some()).into_iter().flatten();
+    let unknown = metadata.filter(|(name, value)| !value.is_null() && !METADATA_FIELDS.contains(&name.as_str()));
+    let mut findings: Vec<_> = unknown.map(|(name, _)| finding(["metadata", name].into())).collect();
+    manifest.each_object(|place| {
+        if place.schema.prunes() && !place.is_preserved {
+            let fields = place.fields.iter().filter(|(name, value)| !value.is_null() && !place.is_reserved(name));
+            let unknown = fields.filter(|(name, _)| place.schema.field(name).is_none());
+            findings.extend(unknown.map(|(name, _)| finding(place.path.join(name.as_str()))));
+        }
+    });
+    findings
 }
 
 fn finding<E>(path: Path) -> Finding<E> {

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{Context, Evidence, Finding, Findings, LastApplied, Unreadable, Write};
+use super::{
+    Context, Evidence, FieldEdit, Finding, Findings, LastApplied, Manifest, ManifestFinding, Unreadable, Write,
+};
 use crate::{
     config::RuleId,
     gitops::writer::Writer,
@@ -14,7 +16,7 @@ page! {
     ///
     /// **Why it matters.** Controllers own `status`, so the live value never matches the one in Git. Argo CD
     /// shows the app OutOfSync wherever it compares status: by default on every kind but CRDs in 2.x, and in 3.x
-    /// when `ignoreResourceStatusField` is `crd` or `none`. On a kind with no status subresource, each sync also
+    /// when `ignoreResourceStatusField` is set to anything but `all`. On a kind with no status subresource, each sync also
     /// overwrites what the controller reported. Flux drops `status` before it applies, except from CRDs.
     ///
     /// ```yaml
@@ -29,7 +31,9 @@ page! {
     /// of only `null` and `{}` is none. When the evidence is unclear, as for a custom kind whose CRD is not known
     /// yet, the write is admitted. If the old last-applied declared the same status, the write only gets a warning,
     /// so that an old fault does not block a hotfix. Server-side apply and Helm leave no such record, so their
-    /// re-apply of a manifest that still declares status is refused. There is no `fix`: the difference is with Git.
+    /// re-apply of a manifest that still declares status is refused. The webhook has no `fix`: the difference is with Git.
+    ///
+    /// **In `check` and `fix`.** `fix` removes `status`.
     ///
     /// **Cure.** Remove `status` from the manifest.
 }
@@ -42,14 +46,22 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     if declared.is_none() && !content_was_sent(write, context)? && !is_owned_by_applier(write, context) {
         return Ok(Vec::new());
     }
-    let finding = Finding::new(
+    let old_fault = is_old_fault(write, context, declared);
+    Ok(vec![if old_fault { finding().advisory() } else { finding() }])
+}
+
+pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
+    let declares = manifest.value.get("status").is_some_and(|status| has_content(&status.to_string()));
+    declares.then(|| finding().fixed_by(vec![FieldEdit::Remove])).into_iter().collect()
+}
+
+fn finding<Edit>() -> Finding<Edit> {
+    Finding::new(
         RuleId::StatusInManifest,
         ["status"],
         "the manifest declares status, which controllers own",
         "Remove status from the manifest.",
-    );
-    let old_fault = is_old_fault(write, context, declared);
-    Ok(vec![if old_fault { finding.advisory() } else { finding }])
+    )
 }
 
 /// The text of a manifest's status, unless it holds only `null` and `{}`. kubectl's own generators

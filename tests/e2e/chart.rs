@@ -50,6 +50,7 @@ fn lints_and_renders_the_same_bytes_twice() {
             let first = template(tool, "1.34.0", &values).succeeded().output;
             assert_eq!(first, template(tool, "1.34.0", &values).output);
             assert!(!first.contains("caBundle"));
+            crate::check::check(&first).succeeded();
             assert!(documents(&first).iter().all(|object| object["metadata"]["labels"]["driftgate.io/own"] == "true"));
         }
     }

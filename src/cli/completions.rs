@@ -1,0 +1,16 @@
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+
+/// Print a shell's completion script
+#[derive(clap::Args)]
+pub struct Args {
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut super::Cli::command(), "driftgate", &mut script);
+    super::print(script)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,90 @@
+//! Reading one input, and writing it back as it was encoded.
+
+use std::{
+    cell::OnceCell,
+    fs::{self, File},
+    io::{self, Read, Write},
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+
+use crate::text::{self, Encoding};
+
+const MAX_BYTES: u64 = 128 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    Stdin,
+    File(PathBuf),
+}
+
+pub struct Source {
+    pub origin: Origin,
+    pub text: String,
+    encoding: Encoding,
+    line_starts: OnceCell<Vec<usize>>,
+}
+
+impl Origin {
+    pub fn name(&self) -> String {
+        match self {
+            Self::Stdin => "<stdin>".to_owned(),
+            Self::File(path) => path.strip_prefix(".").unwrap_or(path).display().to_string(),
+        }
+    }
+}
+
+impl Source {
+    pub fn read(origin: &Origin) -> anyhow::Result<Self> {
+        let too_large = || format!("larger than {} MiB", MAX_BYTES >> 20);
+        let input: Box<dyn Read> = match origin {
+            Origin::Stdin => Box::new(io::stdin()),
+            Origin::File(path) => {
+                ensure!(fs::metadata(path)?.len() <= MAX_BYTES, too_large());
+                Box::new(File::open(path)?)
+            }
+        };
+        let mut bytes = Vec::new();
+        ensure!(input.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_BYTES, too_large());
+        let text = text::decode(&bytes)?.into_owned();
+        // The parser would take it for the end of the input.
+        ensure!(!text.contains('\0'), "not text, or UTF-16 without a byte order mark; save the file as UTF-8");
+        Ok(Self { origin: origin.clone(), text, encoding: Encoding::of(&bytes), line_starts: OnceCell::new() })
+    }
+
+    pub fn set_text(&mut self, text: String) {
+        (self.text, self.line_starts) = (text, OnceCell::new());
+    }
+
+    /// The number of the line that holds byte `at`, from 1, and where that line starts.
+    pub fn line(&self, at: usize) -> (usize, usize) {
+        let starts = self
+            .line_starts
+            .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(index, _)| index + 1)).collect());
+        let number = starts.partition_point(|&start| start <= at);
+        (number, starts[number - 1])
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        self.encoding.encode(&self.text)
+    }
+
+    /// Replaces the file in one step, provided that it still holds `original`. A link is followed, not replaced.
+    pub fn save(&self, path: &Path, original: &str) -> anyhow::Result<()> {
+        let path = fs::canonicalize(path)?;
+        let metadata = fs::metadata(&path)?;
+        ensure!(metadata.is_file(), "not a regular file; use `driftgate fix -` as a filter");
+        ensure!(!metadata.permissions().readonly(), "the file is read-only");
+        let mut new = tempfile::NamedTempFile::new_in(path.parent().context("no folder")?)?;
+        new.write_all(&self.bytes())?;
+        // Only root may give a file away, and only root's run would change its owner.
+        let _ = std::os::unix::fs::fchown(new.as_file(), Some(metadata.uid()), Some(metadata.gid()));
+        new.as_file().set_permissions(metadata.permissions())?;
+        new.as_file().sync_all()?;
+        ensure!(fs::read(&path)? == self.encoding.encode(original), "the file changed meanwhile");
+        new.persist(&path)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,16 @@
+//! Manifests as people keep them: files, YAML with positions, and edits that keep the formatting.
+
+mod edit;
+mod file;
+mod find;
+mod rewrite;
+mod scalar;
+mod stream;
+mod syntax;
+mod value;
+
+pub use edit::Edit;
+pub use file::{Origin, Source};
+pub use find::{Found, find};
+pub use rewrite::rewrite;
+pub use stream::{Document, Problem, Stream, Syntax};

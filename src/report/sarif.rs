@@ -1,0 +1,40 @@
+//! SARIF 2.1.0, for code scanning.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::{check::Outcome, config::RuleId, rules};
+
+const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn log(outcome: &Outcome) -> Value {
+    let results = outcome.report.findings.iter().map(|row| {
+        let found = &row.found;
+        let text = format!("{}: {}. {}", found.identity(), found.message, found.cure);
+        json!({"ruleId": found.rule, "level": "error", "message": {"text": text}, "locations": locations(&row.file, row.line, row.column)})
+    });
+    let errors = outcome.errors.iter().map(|error| {
+        json!({"level": "error", "message": {"text": error.message}, "locations": locations(&error.file, error.line.unwrap_or(1), 1)})
+    });
+    let notes = outcome.report.notes.iter().map(|note| json!({"level": "note", "message": {"text": note.message}}));
+    let rule = |&id: &RuleId| {
+        let page = rules::page(id);
+        json!({"id": id.as_str(), "shortDescription": {"text": page.lines().next()}, "help": {"text": page, "markdown": page}})
+    };
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "driftgate", "version": env!("CARGO_PKG_VERSION"), "rules": RuleId::ALL.iter().map(rule).collect::<Value>()}},
+            "columnKind": "unicodeCodePoints",
+            "invocations": [{"executionSuccessful": outcome.errors.is_empty(), "toolExecutionNotifications": errors.chain(notes).collect::<Value>()}],
+            "results": results.collect::<Value>(),
+        }],
+    })
+}
+
+fn locations(file: &str, line: usize, column: usize) -> Value {
+    let scheme = if file.starts_with('/') { "file://" } else { "" };
+    let uri = format!("{scheme}{}", utf8_percent_encode(file, ESCAPED_IN_URI));
+    json!([{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line, "startColumn": column}}}])
+}

@@ -1,0 +1,50 @@
+//! Findings in manifests as a compiler would show them.
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use anstyle::AnsiColor;
+
+use super::count;
+use crate::{
+    check::{Failure, Outcome, Row},
+    text::one_line,
+};
+
+pub fn render(outcome: &Outcome) -> String {
+    let rows = &outcome.report.findings;
+    let summary = match (rows.len(), rows.iter().filter(|row| row.fixable).count()) {
+        (0, _) if outcome.errors.is_empty() => "No findings.".to_owned(),
+        (0, _) => "No findings in what could be read.".to_owned(),
+        (found, 0) => format!("{}.", count(found, "finding")),
+        (found, fixable) => format!("{}; `driftgate fix` can cure {fixable}.", count(found, "finding")),
+    };
+    format!("{}{summary}\n", details(outcome))
+}
+
+/// Findings and notes, with no summary.
+pub fn details(outcome: &Outcome) -> String {
+    let renderer = Renderer::styled().term_width(260);
+    outcome.report.findings.iter().map(|row| finding(row, &renderer)).collect::<String>()
+        + &super::notes(&outcome.report.notes)
+}
+
+pub fn errors(errors: &[Failure]) -> String {
+    let style = AnsiColor::Red.on_default().bold();
+    let line = |error: &Failure| {
+        let line = error.line.map_or_else(String::new, |line| format!(":{line}"));
+        format!("{style}error{style:#}: {}{line}: {}\n", one_line(&error.file), one_line(&error.message))
+    };
+    errors.iter().map(line).collect()
+}
+
+fn finding(row: &Row, renderer: &Renderer) -> String {
+    let (found, excerpt) = (&row.found, &row.excerpt);
+    // The renderer makes the excerpt's control characters visible.
+    let mark = AnnotationKind::Primary.span(excerpt.marked.clone()).label(found.identity().to_string());
+    let snippet = Snippet::source(&excerpt.text).path(one_line(&row.file)).line_start(row.line).annotation(mark);
+    let group = Level::ERROR
+        .primary_title(&found.message)
+        .id(found.rule)
+        .element(snippet)
+        .element(Level::HELP.message(&found.cure));
+    renderer.render(&[group]) + "\n\n"
+}
