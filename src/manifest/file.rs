@@ -51,6 +51,11 @@ impl Source {
         let text = text::decode(&bytes)?.into_owned();
         // The parser would take it for the end of the input.
         ensure!(!text.contains('\0'), "not text, or UTF-16 without a byte order mark; save the file as UTF-8");
+        let has_bare_returns = text.contains("\r---") || (text.contains('\r') && !text.contains('\n'));
+        ensure!(
+            !has_bare_returns,
+            "its lines end in a bare CR, at which kubectl splits no documents; save it with LF or CRLF"
+        );
         Ok(Self { origin: origin.clone(), text, encoding: Encoding::of(&bytes), line_starts: OnceCell::new() })
     }
 

@@ -98,6 +98,7 @@ fn every_way_of_saving_gives_the_same_findings() {
     for bytes in encodings(&text) {
         assert_eq!(check(bytes).output, clean.output);
     }
+    assert_eq!(check(text.replace('\n', "\r")).failed_with("bare CR").code, 2);
     let pretty = |value: &Value| format!("{value:#}\n");
     let anchored = text
         .replacen("namespace: default # -", "namespace: &ns default", 1)
