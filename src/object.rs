@@ -108,7 +108,7 @@ impl<'a> Metadata<'a> {
                 "labels" => metadata.labels = Fields::read(reader)?,
                 "annotations" => metadata.annotations = Fields::read(reader)?,
                 "ownerReferences" => metadata.has_owners = !reader.list(Reader::skip)?.is_empty(),
-                "managedFields" => metadata.managed_fields = ManagedFields::read_all(reader)?,
+                "managedFields" => metadata.managed_fields = reader.list(ManagedFields::read)?,
                 _ => reader.skip()?,
             }
             Ok(())
@@ -147,15 +147,6 @@ impl<'a> Metadata<'a> {
 }
 
 impl<'a> ManagedFields<'a> {
-    /// An entry with no manager says nothing, and a list of `{}` would take forty times its size.
-    fn read_all(reader: &mut Reader<'a>) -> Result<Vec<Self>, Unexpected> {
-        let mut entries = Vec::new();
-        reader.list(|reader| {
-            Self::read(reader).map(|entry| entries.extend(Some(entry).filter(|entry| !entry.manager.is_empty())))
-        })?;
-        Ok(entries)
-    }
-
     fn read(reader: &mut Reader<'a>) -> Result<Self, Unexpected> {
         let mut entry = Self::default();
         reader.object(|key, reader| {

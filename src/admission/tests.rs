@@ -109,7 +109,9 @@ fn users_text_cannot_put_a_dangerous_phrase_in_a_denial() {
 #[test]
 fn an_unreadable_object_is_admitted_and_counted() {
     let webhook = webhook("");
+    let labels: Value = (0..=50_000).map(|index| (index.to_string(), "")).collect();
     let odd = [
+        json!({"metadata": {"labels": labels}}),
         json!(7),
         json!({"metadata": {"labels": []}}),
         json!({"metadata": ["name", "prefix", "namespace"]}),
@@ -119,7 +121,7 @@ fn an_unreadable_object_is_admitted_and_counted() {
         let review = review(&with_status(), json!({"object": object}));
         assert_eq!(ask(&webhook, Phase::Mutate, &review), silent());
     }
-    assert!(webhook.metrics.render().contains("driftgate_errors_total{reason=\"unreadable_object\"} 4\n"));
+    assert!(webhook.metrics.render().contains("driftgate_errors_total{reason=\"unreadable_object\"} 5\n"));
 }
 
 #[test]

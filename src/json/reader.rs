@@ -12,6 +12,9 @@ pub type Text<'a> = Cow<'a, str>;
 #[error("unexpected JSON at byte {0}")]
 pub struct Unexpected(usize);
 
+/// For an object or list that is read, not skipped. Each element takes several times its text in memory.
+const MAX_ELEMENTS: usize = 50_000;
+
 type Read<T> = Result<T, Unexpected>;
 
 pub struct Reader<'a> {
@@ -79,7 +82,10 @@ impl<'a> Reader<'a> {
         self.expect(open)?;
         if self.peek() != Some(close) {
             element(self)?;
-            while self.expect(b',').is_ok() {
+            for _ in 1..MAX_ELEMENTS {
+                if self.expect(b',').is_err() {
+                    break;
+                }
                 element(self)?;
             }
         }
