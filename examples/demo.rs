@@ -19,6 +19,7 @@ fn main() {
     status(&cluster);
     copies(&cluster);
     moved(&before, &driftgate.metrics());
+    drop((driftgate, release, cluster));
     namespace(&binary);
     println!("\nDone. Everything that was started has been stopped and removed.");
 }

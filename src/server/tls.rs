@@ -39,10 +39,10 @@ impl Tls {
 
     pub fn set_certificate(&self, cert: &str, key: &str) -> anyhow::Result<()> {
         let expiry = pki::expiry(cert).context("no certificate in PEM form")?;
-        ensure!(expiry > OffsetDateTime::now_utc(), "the certificate expired at {expiry}");
+        ensure!(expiry > OffsetDateTime::now_utc(), "the certificate expired on {}", expiry.date());
         if self.change(|material| material.cert_and_key = Some((cert.to_owned(), key.to_owned())))? {
             self.metrics.certificate_expires(expiry.unix_timestamp());
-            tracing::info!(%expiry, "serving a new certificate");
+            tracing::info!(expires = %expiry.date(), "serving a new certificate");
         }
         Ok(())
     }
