@@ -11,7 +11,8 @@ page! {
     /// OutOfSync for good. A webhook cannot tell a defaulted value from a declared one.
     ///
     /// **In `check` and `fix`.** Defaults come from the CRD's schema, at any depth. `apiVersion` and `kind` of a
-    /// StatefulSet's claim templates count too. `fix` declares them.
+    /// StatefulSet's claim templates count too. `fix` declares them. Argo CD 2.14 also expects a
+    /// `creationTimestamp: null` in a claim template, which Kubernetes 1.34 omits; no manifest can cure that.
     ///
     /// **Cure.** Declare the default, or see `server-side-apply-diff`.
 }

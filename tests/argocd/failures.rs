@@ -154,21 +154,56 @@ fn a_default_in_a_list_stays_out_of_sync_under_server_side_apply() {
     let item = json!({"type": "object", "properties": {"target": {"type": "string"}, "action": {"type": "string", "default": "replace"}}});
     let spec = json!({"type": "object", "properties": {"relabelings": {"type": "array", "items": item}}});
     let schema = json!({"x-kubernetes-preserve-unknown-fields": null, "properties": {"spec": spec}});
-    argo.define(&crd("example.test/v1", "Monitor", "Namespaced", json!({"schema": {"openAPIV3Schema": schema}})));
+    let definition = crd("example.test/v1", "Monitor", "Namespaced", json!({"schema": {"openAPIV3Schema": schema}}));
     // Argo CD reads schemas when it first meets a cluster, which is with its first app.
-    let app = |name: &str| {
-        let monitor = merged(
-            &object("example.test/v1", "Monitor", name, "logs"),
+    argo.define(&definition);
+    let monitor = |namespace| {
+        merged(
+            &object("example.test/v1", "Monitor", namespace, "logs"),
             json!({"spec": {"relabelings": [{"target": "origin"}]}}),
-        );
-        argo.app(name, &[monitor], json!({"spec": {"syncPolicy": {"syncOptions": ["ServerSideApply=true"]}}}))
+        )
     };
-    app("without").stays_out_of_sync();
+    let without = argo.app("without", &[monitor("without")], server_side_apply());
+    without.stays_out_of_sync();
+
+    let crds = Scratch::default();
+    without.commit(&[fixed(&monitor("without"), &["--crds", &crds.write("crd.json", definition.to_string())])]);
+    without.sync().succeeded();
+    without.becomes("Synced");
 
     let _driftgate = argo.protect(json!({"rules": {"server-side-apply-diff": {"action": "fix"}}}));
-    let with = app("with");
+    let with = argo.app("with", &[monitor("with")], server_side_apply());
     with.sync().succeeded();
     with.becomes("Synced");
+}
+
+#[test]
+fn a_claim_template_stays_out_of_sync_under_server_side_apply() {
+    let argo = Argo::start("annotation", json!({}));
+    let template = json!({"metadata": {"name": "data"}, "spec": claim("", "")["spec"]});
+    let manifest = |namespace| {
+        merged(&workload("StatefulSet", namespace, "logs"), json!({"spec": {"volumeClaimTemplates": [template]}}))
+    };
+    let without = argo.app("without", &[manifest("without")], server_side_apply());
+    without.stays_out_of_sync();
+
+    // Whether this is enough depends on the version: 2.14 predicts a `creationTimestamp: null` that 1.34 omits.
+    without.commit(&[fixed(&manifest("without"), &[])]);
+    without.sync().succeeded();
+    println!("a claim template, after `driftgate fix`: {}", without.refresh()["sync"]["status"]);
+
+    let _driftgate = argo.protect(json!({"rules": {"server-side-apply-diff": {"action": "fix"}}}));
+    let with = argo.app("with", &[manifest("with")], server_side_apply());
+    with.sync().succeeded();
+    with.becomes("Synced");
+}
+
+fn server_side_apply() -> Value {
+    json!({"spec": {"syncPolicy": {"syncOptions": ["ServerSideApply=true"]}}})
+}
+
+fn fixed(manifest: &Value, options: &[&str]) -> Value {
+    run(std::process::Command::new(BINARY).args(["fix", "-"]).args(options), manifest.to_string()).succeeded().json()
 }
 
 #[test]
