@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use json_patch::jsonptr::PointerBuf;
 use proptest::{
     prelude::*,
     sample::{Index, select},
@@ -96,6 +97,17 @@ fn run<S: Strategy>(strategy: S, test: impl Fn(S::Value)) {
     outcome.unwrap_or_else(|error| panic!("{:.3000}", error.to_string()));
 }
 
+/// Every field but the uid, without which there is no review.
+fn places(request: &Value) -> Vec<PointerBuf> {
+    let mut places = Vec::new();
+    walk(&request.to_string(), Route::default(), |path, token| {
+        if matches!(token, Token::Key(key) if key != "\"uid\"") {
+            places.push(Path::from(path).pointer());
+        }
+    });
+    places
+}
+
 #[test]
 fn patches_apply_touch_only_metadata_and_settle() {
     let patched = Cell::new(0);
@@ -119,15 +131,25 @@ fn the_reader_splits_any_json_as_serde_does() {
 fn a_review_with_any_part_replaced_still_gets_its_answer() {
     let webhook = webhook("");
     run((review(), any::<Index>(), any_json()), |(mut review, place, junk)| {
-        let mut places = Vec::new();
-        walk(&review["request"].to_string(), Route::default(), |path, token| {
-            if matches!(token, Token::Key(key) if key != "\"uid\"") {
-                places.push(Path::from(path).pointer());
-            }
-        });
+        let places = places(&review["request"]);
         *review["request"].pointer_mut(place.get(&places).as_str()).unwrap() = junk;
         let body = review.to_string();
         assert!(webhook.answer(Phase::Mutate, body.as_bytes()).is_ok());
         invariants::check(body.as_bytes());
     });
+}
+
+#[test]
+fn patches_still_apply_with_each_field_in_turn_missing_or_null() {
+    let mut patched = 0;
+    for seed in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/fuzz/seeds")).unwrap() {
+        let review: Value = serde_json::from_slice(&std::fs::read(seed.unwrap().path()).unwrap()).unwrap();
+        for place in places(&review["request"]) {
+            let (mut missing, mut null) = (review.clone(), review.clone());
+            place.delete(&mut missing["request"]).unwrap();
+            *null["request"].pointer_mut(place.as_str()).unwrap() = Value::Null;
+            patched += [missing, null].iter().filter(|review| invariants::check(review.to_string().as_bytes())).count();
+        }
+    }
+    assert!(patched > 20, "only {patched} reviews were patched");
 }

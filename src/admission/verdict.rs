@@ -29,7 +29,7 @@ pub fn reach(phase: Phase, request: &Request<'_>, config: &Config, facts: &Facts
     }
     let object = request.object.as_ref().filter(|_| !request.kind.is_empty());
     let (object, old) = (object.ok_or(Unreadable("the object"))?, request.old_object.as_ref());
-    if is_being_deleted(object, old) || is_stale(object, old) {
+    if is_being_deleted(object, old) || is_stale(object, old) || is_nameless(object) {
         return Ok(Verdict::default());
     }
     let write = Write {
@@ -67,6 +67,11 @@ fn is_being_deleted(object: &Object<'_>, old: Option<&Object<'_>>) -> bool {
 fn is_stale(object: &Object<'_>, old: Option<&Object<'_>>) -> bool {
     let version = &object.metadata.resource_version;
     !version.is_empty() && old.is_some_and(|old| old.metadata.resource_version != *version)
+}
+
+/// The server is about to say that a name is required. There may be no `metadata` for a patch to apply to.
+fn is_nameless(object: &Object<'_>) -> bool {
+    object.metadata.name.is_empty() && object.metadata.generate_name.is_empty()
 }
 
 /// A GitOps controller's dry run is a diff, and one denial there blocks its whole app.

@@ -65,6 +65,8 @@ fn line_3_admits_deletions_subresources_and_stale_updates(env: &Env) {
     let first =
         helm.create(&merged(&object, json!({"metadata": {"finalizers": ["example.test/hold"]}}))).admitted().json();
 
+    let nameless = merged(&with_status(&object, status.clone()), json!({"metadata": {"name": ""}}));
+    assert_eq!(helm.create(&nameless).code, 422);
     helm.patch_status(&object, json!({"phase": "Ready"})).admitted();
     assert_eq!(helm.replace(&with_status(&first, status.clone())).code, 409);
     helm.replace(&with_status(&env.api.get(&object), status.clone())).denied_by(STATUS);
