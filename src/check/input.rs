@@ -1,6 +1,6 @@
 //! Everything that one run was given: its files, their documents, and the objects in those.
 
-use std::path::PathBuf;
+use std::{fmt, path::PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -10,6 +10,7 @@ use crate::{
     object::{Identity, group_version},
     path::Path,
     report::{Note, count},
+    text::one_line,
 };
 
 pub struct Input {
@@ -32,6 +33,14 @@ pub struct Failure {
     pub file: String,
     pub line: Option<usize>,
     pub message: String,
+}
+
+/// `file:line: message`, safe to print.
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.line.map_or_else(String::new, |line| format!(":{line}"));
+        write!(f, "{}{line}: {}", one_line(&self.file), one_line(&self.message))
+    }
 }
 
 /// One Kubernetes object: a document, or an item of a list.

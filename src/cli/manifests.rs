@@ -8,7 +8,6 @@ use crate::{
     check::{Catalog, Checker, Input},
     cluster,
     config::Config,
-    text::one_line,
 };
 
 #[derive(clap::Args)]
@@ -41,8 +40,7 @@ impl Manifests {
         );
         let (input, given) = (Input::read(&self.paths), Input::read(&self.crds));
         if let Some(failure) = given.failures().first() {
-            let line = failure.line.map_or_else(String::new, |line| format!(":{line}"));
-            bail!("--crds: {}{line}: {}", one_line(&failure.file), one_line(&failure.message));
+            bail!("--crds: {failure}");
         }
         let crds =
             |input| Input::items(input).filter(|item| item.id.is("apiextensions.k8s.io", "CustomResourceDefinition"));

@@ -5,7 +5,7 @@ use crate::{check::Outcome, text::one_line};
 pub fn render(outcome: &Outcome) -> String {
     let findings = outcome.report.findings.iter().map(|row| {
         let (found, file) = (&row.found, property(&row.file));
-        let message = data(&format!("{}: {}. {}", found.identity(), found.message, found.cure));
+        let message = data(&found.summary());
         format!("::error file={file},line={},col={},title={}::{message}\n", row.line, row.column, found.rule)
     });
     let errors = outcome.errors.iter().map(|error| {

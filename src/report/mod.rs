@@ -53,6 +53,11 @@ impl Found {
         }
     }
 
+    /// The object, the fault and the cure, for a format that has one text for all three.
+    fn summary(&self) -> String {
+        format!("{}: {}. {}", self.identity(), self.message, self.cure)
+    }
+
     pub fn identity(&self) -> Identity<'_> {
         Identity { group: &self.group, kind: &self.kind, namespace: &self.namespace, name: &self.name }
     }

@@ -10,8 +10,7 @@ const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').re
 pub fn log(outcome: &Outcome) -> Value {
     let results = outcome.report.findings.iter().map(|row| {
         let found = &row.found;
-        let text = format!("{}: {}. {}", found.identity(), found.message, found.cure);
-        json!({"ruleId": found.rule, "level": "error", "message": {"text": text}, "locations": locations(&row.file, row.line, row.column)})
+        json!({"ruleId": found.rule, "level": "error", "message": {"text": found.summary()}, "locations": locations(&row.file, row.line, row.column)})
     });
     let errors = outcome.errors.iter().map(|error| {
         json!({"level": "error", "message": {"text": error.message}, "locations": locations(&error.file, error.line.unwrap_or(1), 1)})

@@ -29,11 +29,7 @@ pub fn details(outcome: &Outcome) -> String {
 
 pub fn errors(errors: &[Failure]) -> String {
     let style = AnsiColor::Red.on_default().bold();
-    let line = |error: &Failure| {
-        let line = error.line.map_or_else(String::new, |line| format!(":{line}"));
-        format!("{style}error{style:#}: {}{line}: {}\n", one_line(&error.file), one_line(&error.message))
-    };
-    errors.iter().map(line).collect()
+    errors.iter().map(|error| format!("{style}error{style:#}: {error}\n")).collect()
 }
 
 fn finding(row: &Row, renderer: &Renderer) -> String {
