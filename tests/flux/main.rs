@@ -1,0 +1,1 @@
+//! `make test-flux`: driftgate beside real Flux controllers.
