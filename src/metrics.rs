@@ -7,7 +7,7 @@ use std::{
 };
 
 use prometheus::{
-    HistogramOpts, HistogramVec, IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder, core::Collector,
+    HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGaugeVec, Opts, Registry, TextEncoder, core::Collector,
 };
 
 use crate::{
@@ -73,6 +73,7 @@ pub struct Metrics {
     fixed_updates: IntCounterVec,
     errors: IntCounterVec,
     events: IntCounterVec,
+    dropped_log_lines: IntCounter,
     watch_synced: IntGaugeVec,
     certificate_expiry: IntGaugeVec,
     kinds: Mutex<HashSet<(String, String)>>,
@@ -109,6 +110,10 @@ impl Metrics {
             errors: counter("errors_total", "Errors, by reason.", &["reason"])?,
             watch_synced: gauge("watch_synced", "Whether a background watch is up to date.", &["watch"])?,
             events: counter("events_total", "Kubernetes Events for findings, by outcome.", &["outcome"])?,
+            dropped_log_lines: register(
+                &registry,
+                IntCounter::with_opts(opts("log_lines_dropped_total", "Log lines that nobody read in time."))?,
+            )?,
             // A vector with no labels is absent until it is set, where a plain gauge would say 1970.
             certificate_expiry: gauge(
                 "certificate_expiry_timestamp_seconds",
@@ -163,6 +168,10 @@ impl Metrics {
         self.events.with_label_values(&[outcome.as_str()]).inc();
     }
 
+    pub fn log_line_dropped(&self) {
+        self.dropped_log_lines.inc();
+    }
+
     pub fn certificate_expires(&self, unix_time: i64) {
         self.certificate_expiry.with_label_values::<&str>(&[]).set(unix_time);
     }
@@ -178,7 +187,8 @@ impl Metrics {
 
     fn bounded<'a>(&self, id: &Identity<'a>) -> (&'a str, &'a str) {
         // The API server's own limits on these names.
-        if id.group.len() > 253 || id.kind.len() > 63 {
+        let is_name = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-'));
+        if id.group.len() > 253 || id.kind.len() > 63 || !is_name(id.group) || !is_name(id.kind) {
             return (OTHER, OTHER);
         }
         let key = (id.group.to_owned(), id.kind.to_owned());

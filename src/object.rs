@@ -47,6 +47,8 @@ pub struct Metadata<'a> {
     pub uid: Text<'a>,
     pub resource_version: Text<'a>,
     pub deletion_timestamp: Text<'a>,
+    /// As JSON text.
+    pub generation: Option<&'a str>,
     pub labels: Fields<'a>,
     pub annotations: Fields<'a>,
     pub has_owners: bool,
@@ -105,6 +107,7 @@ impl<'a> Metadata<'a> {
                 "uid" => metadata.uid = reader.text()?,
                 "resourceVersion" => metadata.resource_version = reader.text()?,
                 "deletionTimestamp" => metadata.deletion_timestamp = reader.text()?,
+                "generation" => metadata.generation = reader.unless_null(Reader::raw)?,
                 "labels" => metadata.labels = Fields::read(reader)?,
                 "annotations" => metadata.annotations = Fields::read(reader)?,
                 "ownerReferences" => metadata.has_owners = !reader.list(Reader::skip)?.is_empty(),
@@ -194,6 +197,10 @@ impl fmt::Display for Identity<'_> {
 }
 
 impl Identity<'_> {
+    pub fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group == group
     }

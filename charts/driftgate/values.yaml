@@ -1,8 +1,8 @@
 # What the API server does with an applier's write (Argo CD, Flux, Helm, kubectl apply) when driftgate
 # does not answer: Ignore admits it unchecked, Fail refuses it. Fail needs Kubernetes 1.28.
 failurePolicy: Ignore
-# The same for controllers' writes and Argo CD's other work. With Fail, a network plugin or an operator
-# that copies a marker waits for driftgate.
+# The same for controllers' writes, Argo CD's other work and GitOps dry runs. With Fail, a network plugin or an
+# operator that copies a marker waits for driftgate, and Flux cannot repair it.
 controllerFailurePolicy: Ignore
 # How long the API server waits for an answer about an applier's write: 1 to 3.
 timeoutSeconds: 3
@@ -18,6 +18,9 @@ observe: false
 rules:
   status-in-manifest:
     action: deny
+    # When to refuse the empty status that generators print on a new CRD: deny, warn, or auto, which refuses it from
+    # kubectl and from an Argo CD that compares a CRD's status.
+    stubs: auto
   namespace-on-cluster-scoped:
     action: fix
   copied-tracking:
@@ -53,6 +56,8 @@ exemptions:
   # Such as {group: batch, kind: Job}.
   kinds: []
   users: []
+  # Entries with any of rules, app, group, kind, namespace and name, such as {rules: [status-in-manifest], app: vendor}.
+  objects: []
 argocd:
   # Learn from an Argo CD in this cluster. It takes the right to list Applications, StatefulSets and two ConfigMaps.
   discover: true
@@ -62,9 +67,11 @@ argocd:
   instanceLabelKey: ""
   # Whether an Argo CD that cannot be discovered diffs every app on the server side.
   serverSideDiff: false
+# In these lists too, a trailing * stands for any text.
 writers:
   # Field managers that send manifests.
-  appliers: [argocd-controller, kustomize-controller, helm-controller, helm, kubectl, kubectl-client-side-apply, kubectl-create, kubectl-replace]
+  appliers: [argocd-controller, kustomize-controller, helm-controller, helm, kubectl, kubectl-client-side-apply, kubectl-create, kubectl-replace,
+    Terraform, HashiCorp, "terraform-provider-*", "pulumi-kubernetes*", pulumi-resource-kubernetes]
   # The appliers whose dry runs are diffs.
   gitopsControllers: [argocd-controller, kustomize-controller, helm-controller]
   # Endings of the account and manager names that Argo CD writes under.

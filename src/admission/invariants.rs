@@ -31,7 +31,7 @@ pub fn check(body: &[u8]) -> bool {
 }
 
 fn ask(webhook: &Webhook, phase: Phase, body: &[u8]) -> Option<Value> {
-    let mut answer: Value = serde_json::from_slice(&webhook.answer(phase, body).ok()?).unwrap();
+    let mut answer: Value = serde_json::from_slice(&webhook.answer_at_once(phase, body).ok()?).unwrap();
     assert!(answer["apiVersion"] == "admission.k8s.io/v1" && answer["kind"] == "AdmissionReview");
     Some(answer["response"].take())
 }

@@ -134,7 +134,7 @@ fn a_review_with_any_part_replaced_still_gets_its_answer() {
         let places = places(&review["request"]);
         *review["request"].pointer_mut(place.get(&places).as_str()).unwrap() = junk;
         let body = review.to_string();
-        assert!(webhook.answer(Phase::Mutate, body.as_bytes()).is_ok());
+        assert!(webhook.answer_at_once(Phase::Mutate, body.as_bytes()).is_ok());
         invariants::check(body.as_bytes());
     });
 }

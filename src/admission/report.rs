@@ -1,9 +1,8 @@
 //! A finding on its way out of the request path, to become an Event.
 
-use super::request::Request;
+use super::{request::Request, verdict::Decided};
 use crate::{
     config::{Action, RuleId},
-    rules::Finding,
     text::inline,
 };
 
@@ -22,12 +21,13 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(request: &Request<'_>, finding: &Finding, action: Action) -> Self {
+    pub(super) fn new(request: &Request<'_>, decided: &Decided) -> Self {
+        let finding = &decided.finding;
         let id = request.identity();
         Self {
             rule: finding.rule,
-            action,
-            message: format!("{finding} Written by {}.", inline(&request.user)),
+            action: decided.action,
+            message: format!("{} Written by {}.", decided.message(), inline(&request.user)),
             api_version: inline(format!("{}/{}", id.group, &*request.version).trim_start_matches('/')),
             kind: inline(id.kind),
             namespace: inline(id.namespace),

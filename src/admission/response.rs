@@ -7,7 +7,7 @@ use super::{
     request::{API_VERSION, KIND, Request},
     verdict::Verdict,
 };
-use crate::{config::Action, metrics::Decision, rules::Finding};
+use crate::{config::Action, metrics::Decision, object::Identity, rules::Finding, text::inline};
 
 /// Argo CD cuts a message at the first phrase. At the others, Flux with `force` deletes the live object.
 /// They can come only from users' text, and a no-break space defuses them.
@@ -55,16 +55,13 @@ impl<'a> Response<'a> {
 
     pub fn new(request: &'a Request<'a>, verdict: &Verdict) -> Self {
         let mut response = Self::allow(&request.uid);
-        let messages = |wanted| {
-            let findings = verdict.findings.iter().filter(move |(_, action)| *action == wanted);
-            findings.map(|(finding, _)| message(finding)).collect::<Vec<_>>()
-        };
-        response.warnings = messages(Action::Warn);
-        let denials = messages(Action::Deny);
+        let with_action = |wanted| verdict.findings.iter().filter(move |decided| decided.action == wanted);
+        response.warnings = with_action(Action::Warn).map(|decided| defused(decided.message())).collect();
+        let denials: Vec<_> = with_action(Action::Deny).map(|decided| &decided.finding).collect();
         if !denials.is_empty() {
             response.allowed = false;
             // On 409 or 422, `kubectl apply --force` and Flux would delete the live object.
-            response.status = Some(Status { code: 403, reason: "Forbidden", message: denials.join(" ") });
+            response.status = Some(Status { code: 403, reason: "Forbidden", message: denial(request, &denials) });
         } else if !verdict.patch.is_empty() {
             response.patch_type = Some("JSONPatch");
             response.patch = Some(BASE64_STANDARD.encode(to_json(&verdict.patch)));
@@ -85,8 +82,27 @@ impl<'a> Response<'a> {
     }
 }
 
-fn message(finding: &Finding) -> String {
-    DEFUSED.iter().fold(finding.to_string(), |text, (phrase, defused)| text.replace(phrase, defused))
+/// The findings, the object that they are about, and a way out for somebody who cannot edit its manifest.
+fn denial(request: &Request<'_>, findings: &[&Finding]) -> String {
+    let id = Identity { name: request.display_name(), ..request.identity() };
+    let mut rules: Vec<_> = findings.iter().map(|finding| finding.rule.as_str()).collect();
+    rules.dedup();
+    let namespace =
+        if id.namespace.is_empty() { String::new() } else { format!("namespace: '{}', ", inline(id.namespace)) };
+    let generated = if request.identity().name.is_empty() { "*" } else { "" };
+    let findings: Vec<_> = findings.iter().map(ToString::to_string).collect();
+    defused(format!(
+        "{} {id} was refused. To admit it as it is, add {{rules: [{}], kind: {}, {namespace}name: '{}{generated}'}} to \
+         driftgate's exemptions.objects.",
+        findings.join(" "),
+        rules.join(", "),
+        inline(id.kind),
+        inline(id.name),
+    ))
+}
+
+fn defused(message: String) -> String {
+    DEFUSED.iter().fold(message, |text, (phrase, defused)| text.replace(phrase, defused))
 }
 
 /// These types hold only strings, numbers and string-keyed maps, which always serialize.

@@ -22,7 +22,7 @@ fn review(object: &Value, extra: Value) -> Value {
 }
 
 fn ask(webhook: &Webhook, phase: Phase, review: &Value) -> Value {
-    let answer = webhook.answer(phase, review.to_string().as_bytes()).unwrap();
+    let answer = webhook.answer_at_once(phase, review.to_string().as_bytes()).unwrap();
     let response = serde_json::from_slice::<Value>(&answer).unwrap()["response"].take();
     assert_eq!(response["uid"], "u1");
     response
@@ -138,7 +138,7 @@ fn what_is_no_review_is_refused_without_quoting_it() {
         ),
         (br#"{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {}}"#, "no request.uid"),
     ] {
-        let error = webhook.answer(Phase::Mutate, body).unwrap_err().to_string();
+        let error = webhook.answer_at_once(Phase::Mutate, body).unwrap_err().to_string();
         assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
     }
 }

@@ -12,11 +12,14 @@ const ADMIN: &str = "system:admin";
 
 pub fn classify(request: &Request<'_>, writers: &Writers) -> Writer {
     let (manager, user) = (&*request.field_manager, &*request.user);
-    if writers.appliers.iter().any(|applier| applier == manager) {
+    // Terraform's typed resources send no field manager, and show only in `managedFields`.
+    let is_no_controller = |manager: &str| is_by_hand(manager) || writers.is_applier(manager);
+    if writers.is_applier(manager) {
         Writer::Applier
     } else if is_argocd(user, writers) || wrote(request, |manager| is_argocd(manager, writers)) {
         Writer::ArgoCd
-    } else if user.starts_with("system:") && user != ADMIN && !is_by_hand(manager) && !wrote(request, is_by_hand) {
+    } else if user.starts_with("system:") && user != ADMIN && !is_by_hand(manager) && !wrote(request, is_no_controller)
+    {
         Writer::Controller
     } else {
         Writer::Other

@@ -11,7 +11,7 @@ use crate::{
     config::{Action, Config, RuleId},
     facts::Facts,
     gitops::{
-        argocd,
+        SYNC_OPTIONS, argocd, has_option,
         markers::{self, Marker},
         shield,
         writer::Writer,
@@ -62,6 +62,14 @@ pub fn is_argocds(resource: &ApiResource) -> bool {
     )
 }
 
+/// The webhook lets an old fault pass in an update, so a stored fault is refused only when its object is created anew.
+/// Argo CD does that to a hook at each sync.
+fn is_created_at_each_sync(write: &Write<'_>) -> bool {
+    let metadata = &write.object.metadata;
+    let is_hook = ["argocd.argoproj.io/hook", "helm.sh/hook"].iter().any(|key| metadata.annotations.contains(key));
+    is_hook && write.is_by_argocd() && !has_option(metadata, SYNC_OPTIONS, "Force=true")
+}
+
 impl Judge<'_> {
     pub fn first_detail(&self) -> Detail {
         if self.mode != Mode::Unshield && is_argocds(self.resource) { Detail::Whole } else { Detail::Metadata }
@@ -100,12 +108,18 @@ impl Judge<'_> {
             namespace: &metadata.namespace,
             name: &metadata.name,
         };
+        // The applier that wrote last is the one that will write next.
+        let entries = metadata.managed_fields.iter().filter(|entry| entry.subresource.is_empty());
+        let applier = entries.filter(|entry| self.writer(&entry.manager).declares()).max_by_key(|entry| &entry.time);
         let write = Write {
             id,
             version: &resource.version,
             object,
             old: None,
             writer: Writer::Applier,
+            user: "",
+            field_manager: applier.map_or("", |entry| &entry.manager),
+            dry_run: false,
             evidence: Evidence::Stored,
         };
         let (mut rows, mut edits) = (Vec::new(), Vec::new());
@@ -142,8 +156,9 @@ impl Judge<'_> {
             _ => !self.elsewhere,
         };
         for finding in rules::review(write, self.config, self.facts, is_judged)? {
-            let harm =
-                if finding.action(self.action(finding.rule)) == Action::Deny { Harm::Refused } else { Harm::Drift };
+            let is_refused =
+                finding.action(self.action(finding.rule)) == Action::Deny && is_created_at_each_sync(write);
+            let harm = if is_refused { Harm::Refused } else { Harm::Drift };
             rows.push(Row::new(&write.id, finding, harm));
         }
         let mut entries = write.object.metadata.managed_fields.iter();
@@ -167,7 +182,7 @@ impl Judge<'_> {
             rule == RuleId::CopiedTracking && action != Action::Off
         })?;
         let (id, metadata) = (&write.id, &write.object.metadata);
-        let markers = markers::find(metadata, self.config, &self.facts.argocd);
+        let markers = markers::find(metadata, self.config, self.facts);
         let standing = markers.iter().find_map(|marker| self.survey.standing(marker.app()?, id));
         let to_be_pruned = standing == Some(Standing::ToBePruned) && !shield::is_complete(metadata);
         let is_copy = !findings.is_empty() && standing != Some(Standing::Declared);
@@ -239,10 +254,8 @@ impl Judge<'_> {
                 "driftgate shielded this object",
                 "Without the shield, Argo CD may prune it.",
             );
-            finding.app = markers::find(metadata, self.config, &self.facts.argocd)
-                .iter()
-                .find_map(Marker::app)
-                .map(str::to_owned);
+            finding.app =
+                markers::find(metadata, self.config, self.facts).iter().find_map(Marker::app).map(str::to_owned);
             rows.push(Row { remedy: Some("unshield"), ..Row::new(&write.id, finding, Harm::Drift) });
         }
     }
@@ -271,7 +284,8 @@ impl Tally {
         if self.unseen_manifests > 0 {
             let objects = count(self.unseen_manifests, "declared object");
             let message = format!(
-                "the manifest of {objects} cannot be seen, as after a server-side apply or Helm, and may still declare status"
+                "the manifest of {objects} cannot be seen, as after a server-side apply or Helm, and may declare a status that the webhook would refuse; \
+                 run the webhook with observe=true, or `driftgate check` on the manifests, to find out"
             );
             notes.push(Note::new("manifest-unseen", message));
         }

@@ -9,14 +9,14 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{
     admission::Webhook,
     cluster::{self, certificate::SelfManaged},
     config::Config,
+    facts::{CRD_WATCH, Facts, Listing},
     metrics::Metrics,
-    server::{self, Server, Tls, TlsFiles},
+    server::{self, Log, Server, Tls, TlsFiles},
 };
 
 /// Run the admission webhook
@@ -77,27 +77,23 @@ const EVENT_QUEUE: usize = 256;
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let config = Config::load(args.config.as_deref())?;
-    // Libraries stay silent at every level: kube would log response bodies, and one is a Secret.
-    tracing_subscriber::registry()
-        .with(
-            tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(std::io::stderr),
-        )
-        .with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), args.log_level))
-        .try_init()?;
+    let metrics = Arc::new(Metrics::new()?);
+    let log = Log::start(args.log_level, Arc::clone(&metrics))?;
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    runtime.block_on(serve(args, config))?;
-    Ok(ExitCode::SUCCESS)
+    let outcome = runtime.block_on(serve(args, Webhook::new(config, metrics)));
+    // The last message goes through the log too, since a direct write could block for good.
+    log.finish(outcome.as_ref().err().map(|error| format!("error: {error:#}\n")));
+    Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { super::FAILED.into() })
 }
 
-async fn serve(args: Args, config: Config) -> anyhow::Result<()> {
+async fn serve(args: Args, mut webhook: Webhook) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let bind = |address| server::bind(address).with_context(|| format!("cannot listen on {address}"));
     let (listener, admin_listener) = (bind(args.listen)?, bind(args.admin_listen)?);
     let client = cluster::connect(args.kubeconfig.as_deref()).await?;
 
     let (mut background, terminating) = (JoinSet::new(), CancellationToken::new());
-    let mut webhook = Webhook::new(config, Arc::new(Metrics::new()?));
     let tls = start_tls(args.tls, client.as_ref(), &webhook.metrics, &terminating, &mut background)?;
     if let Some(client) = &client {
         start_watches(client, &mut webhook, !args.no_events, &mut background);
@@ -172,6 +168,11 @@ fn start_tls(
 }
 
 fn start_watches(client: &Client, webhook: &mut Webhook, events: bool, background: &mut JoinSet<()>) {
+    // Before any task starts, so that the pod cannot be ready for a moment with no facts.
+    let argocd_watches = cluster::argocd::WATCHES.into_iter().filter(|_| webhook.config.argocd.discover);
+    for watch in argocd_watches.chain([CRD_WATCH]) {
+        Facts::set_listing(&webhook.facts, watch, Listing::NotYetKnown);
+    }
     let parts = || (client.clone(), Arc::clone(&webhook.facts), Arc::clone(&webhook.metrics));
     {
         let (client, facts, metrics) = parts();

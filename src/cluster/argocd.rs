@@ -6,7 +6,7 @@ use arc_swap::ArcSwap;
 use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::ConfigMap};
 use kube::{
     Api, Client, ResourceExt,
-    api::{ApiResource, DynamicObject, GroupVersionKind, PartialObjectMeta},
+    api::{ApiResource, DynamicObject, GroupVersionKind},
     runtime::watcher,
 };
 use tokio::{sync::mpsc::Sender, time::sleep};
@@ -15,7 +15,7 @@ use super::mirror::{Digests, Mirror};
 use crate::{
     admission::Report,
     config::{Action, Config, RuleId, TrackingMethod},
-    facts::Facts,
+    facts::{CRD_WATCH, Facts, Listing},
     gitops::{
         argocd::{APPLICATION, ArgoCd, GROUP, Settings, major_version},
         markers,
@@ -27,6 +27,12 @@ use crate::{
 pub const SETTINGS: &str = "argocd-cm";
 pub const PARAMETERS: &str = "argocd-cmd-params-cm";
 pub const CONTROLLERS: &str = "app.kubernetes.io/part-of=argocd,app.kubernetes.io/component=application-controller";
+
+const SETTINGS_WATCH: &str = "argocd-settings";
+const PARAMETER_WATCH: &str = "argocd-parameters";
+const CONTROLLER_WATCH: &str = "argocd-controllers";
+const APP_WATCH: &str = "argocd-applications";
+pub const WATCHES: [&str; 4] = [SETTINGS_WATCH, PARAMETER_WATCH, CONTROLLER_WATCH, APP_WATCH];
 
 /// How often the snapshot of facts is looked at. No request is made.
 const GLANCE: Duration = Duration::from_secs(1);
@@ -70,51 +76,74 @@ pub async fn watch(client: Client, facts: &ArcSwap<Facts>, metrics: &Metrics) {
         )
     };
     let controllers = mirror(
-        "argocd-controllers",
+        CONTROLLER_WATCH,
         ApiResource::erase::<StatefulSet>(&()),
         watcher::Config::default().labels(CONTROLLERS),
     );
+    let report = |watch| move |listing| Facts::set_listing(facts, watch, listing);
     tokio::join!(
-        config_map("argocd-settings", SETTINGS).run(
+        config_map(SETTINGS_WATCH, SETTINGS).run(
             |object| Some(settings(&object)),
-            |found| update(&|argocd| argocd.settings = Arc::new(by_namespace(found)))
+            |found| update(&|argocd| argocd.settings = Arc::new(by_namespace(found))),
+            report(SETTINGS_WATCH),
         ),
-        config_map("argocd-parameters", PARAMETERS).run(
+        config_map(PARAMETER_WATCH, PARAMETERS).run(
             |object| diffs_server_side(&object).then_some(()),
-            |found| update(&|argocd| argocd.server_side_diff = Arc::new(by_namespace(found).into_keys().collect()))
+            |found| update(&|argocd| argocd.server_side_diff = Arc::new(by_namespace(found).into_keys().collect())),
+            report(PARAMETER_WATCH),
         ),
-        controllers
-            .run(|object| version(&object), |found| update(&|argocd| argocd.versions = Arc::new(by_namespace(found)))),
+        controllers.run(
+            |object| version(&object),
+            |found| update(&|argocd| argocd.versions = Arc::new(by_namespace(found))),
+            report(CONTROLLER_WATCH),
+        ),
         watch_apps(&client, facts, metrics),
     );
 }
 
-fn by_namespace<V: Clone>(digests: Option<&Digests<V>>) -> BTreeMap<String, V> {
-    digests.into_iter().flatten().map(|((namespace, _), digest)| (namespace.clone(), digest.clone())).collect()
+fn by_namespace<V: Clone>(digests: &Digests<V>) -> BTreeMap<String, V> {
+    digests.iter().map(|((namespace, _), digest)| (namespace.clone(), digest.clone())).collect()
 }
 
-/// Metadata only, and only while the CRD exists.
+/// Follows Applications for as long as their CRD exists.
 async fn watch_apps(client: &Client, facts: &ArcSwap<Facts>, metrics: &Metrics) {
-    const NAME: &str = "argocd-applications";
-    let until_defined = async |wanted| {
-        while facts.load().crds.default_statuses(GROUP, APPLICATION).is_some() != wanted {
-            sleep(GLANCE).await;
+    let is_defined = || facts.load().crds.default_statuses(GROUP, APPLICATION).is_some();
+    let until = async |holds: &(dyn Fn() -> bool + Sync)| {
+        while !holds() {
+            sleep(Duration::from_millis(100)).await;
         }
     };
-    let publish = |apps: Option<&Digests<String>>| {
-        let apps = apps.cloned().map(Arc::new);
-        Facts::update(facts, |facts| facts.argocd.apps.clone_from(&apps));
+    let publish = |found: &Digests<(String, bool)>| {
+        let apps = Arc::new(found.iter().map(|(key, (uid, _))| (key.clone(), uid.clone())).collect());
+        let respecting = found.iter().filter(|(_, (_, respects))| *respects).map(|(key, _)| key.clone());
+        let respecting = Arc::new(respecting.collect());
+        Facts::update(facts, |facts| {
+            facts.argocd.apps = Some(Arc::clone(&apps));
+            facts.argocd.respecting_ignores = Arc::clone(&respecting);
+        });
     };
+    let digest = |app: DynamicObject| {
+        let lists = [&app.data["spec"]["syncPolicy"]["syncOptions"], &app.data["operation"]["sync"]["syncOptions"]];
+        let mut options = lists.into_iter().filter_map(|list| list.as_array()).flatten();
+        Some((app.uid()?, options.any(|option| option == "RespectIgnoreDifferences=true")))
+    };
+    until(&|| facts.load().watches.get(CRD_WATCH) != Some(&Listing::NotYetKnown)).await;
     loop {
-        until_defined(true).await;
-        let api = Api::<PartialObjectMeta<DynamicObject>>::all_with(client.clone(), &applications());
-        let mirror = Mirror { name: NAME, api, config: watcher::Config::default().page_size(100), metrics };
-        tokio::select! {
-            () = mirror.run(|app| app.uid(), publish) => {}
-            () = until_defined(false) => {}
+        if !is_defined() {
+            Facts::update(facts, |facts| {
+                facts.argocd.apps = None;
+                facts.watches.remove(APP_WATCH);
+            });
+            until(&is_defined).await;
         }
-        publish(None);
-        metrics.watch_synced(NAME, false);
+        let api = Api::<DynamicObject>::all_with(client.clone(), &applications());
+        let mirror = Mirror { name: APP_WATCH, api, config: watcher::Config::default().page_size(10), metrics };
+        let is_gone = || !is_defined();
+        tokio::select! {
+            () = mirror.run(digest, publish, |listing| Facts::set_listing(facts, APP_WATCH, listing)) => {}
+            () = until(&is_gone) => {}
+        }
+        metrics.watch_synced(APP_WATCH, false);
     }
 }
 
@@ -125,14 +154,17 @@ pub async fn announce(config: &Config, facts: &ArcSwap<Facts>, reports: Option<S
     }
     let (mut announced, mut glances) = (None, 0);
     loop {
-        let argocd = facts.load().argocd.clone();
+        let snapshot = facts.load_full();
+        let argocd = &snapshot.argocd;
         let trackers: Vec<_> =
             argocd.label_trackers().map(|(namespace, key)| (namespace.to_owned(), key.to_owned())).collect();
-        let learned = Some((argocd.is_known(), trackers));
-        if learned != announced {
+        let learned = Some((snapshot.suggests_remote_argocd(), trackers));
+        if snapshot.is_settled() && learned != announced {
             match &learned {
-                Some((true, trackers)) => tracing::info!(label_trackers = ?trackers, "learned how Argo CD tracks"),
-                _ => tracing::info!("argocd.trackingMethod is auto and no Argo CD is known: assuming label tracking"),
+                Some((false, trackers)) => {
+                    tracing::info!(label_trackers = ?trackers, "learned what is tracked by label")
+                }
+                _ => tracing::info!("neither Argo CD nor Flux is in sight: assuming label tracking"),
             }
             (announced, glances) = (learned, 0);
         }

@@ -92,7 +92,11 @@ impl SelfManaged {
         let changed = Notify::new();
         let watch = |name, api: Api<DynamicObject>, object: &str| {
             let config = watcher::Config::default().fields(&format!("metadata.name={object}"));
-            Mirror { name, api, config, metrics }.run(|object| object.resource_version(), |_| changed.notify_one())
+            Mirror { name, api, config, metrics }.run(
+                |object| object.resource_version(),
+                |_| changed.notify_one(),
+                drop,
+            )
         };
         tokio::join!(
             watch("certificate-secret", secret, &self.secret),

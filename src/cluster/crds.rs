@@ -1,6 +1,6 @@
 //! Watches CRDs for their default status. Schemas are skipped while parsing, and never held.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
 use arc_swap::ArcSwap;
 use k8s_openapi::ClusterResourceScope;
@@ -8,9 +8,9 @@ use kube::{Api, Client, Resource, api::ObjectMeta, runtime::watcher};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use super::mirror::Mirror;
+use super::mirror::{Digests, Mirror};
 use crate::{
-    facts::{Crds, Facts},
+    facts::{CRD_WATCH, Crds, Facts},
     metrics::Metrics,
     schema::Schema,
 };
@@ -18,23 +18,33 @@ use crate::{
 /// A page is held whole while it is parsed, and one CRD can be a megabyte.
 const PAGE_SIZE: u32 = 10;
 
+/// The API server serves with a CRD's old schema for a moment after the watch has shown the new one, so a kind's
+/// earlier default statuses keep counting as defaults, up to this many in all.
+const MAX_DEFAULTS: usize = 8;
+
 pub async fn watch(client: Client, facts: &ArcSwap<Facts>, metrics: &Metrics) {
     let config = watcher::Config::default().page_size(PAGE_SIZE);
-    let mirror = Mirror { name: "crds", api: Api::<Crd>::all(client), config, metrics };
-    mirror
-        .run(digest, |digests| {
-            let mut crds = Crds::default();
-            for (group, kind, defaults) in digests.into_iter().flat_map(BTreeMap::values) {
-                crds.insert(group, kind, Arc::clone(defaults));
-            }
-            let crds = Arc::new(crds);
-            Facts::update(facts, |facts| facts.crds = Arc::clone(&crds));
-        })
-        .await;
+    let mirror = Mirror { name: CRD_WATCH, api: Api::<Crd>::all(client), config, metrics };
+    let publish = |digests: &Digests<Digest>| {
+        let earlier = Arc::clone(&facts.load().crds);
+        let mut crds = Crds::default();
+        for ((_, name), (group, kind, defaults)) in digests {
+            let outdated = earlier.default_statuses(group, kind).unwrap_or_default();
+            let outdated = outdated.iter().filter(|status| !defaults.contains(status));
+            let room = MAX_DEFAULTS.saturating_sub(defaults.len());
+            crds.insert(name, group, kind, defaults.iter().chain(outdated.take(room)).cloned().collect());
+        }
+        let crds = Arc::new(crds);
+        Facts::update(facts, |facts| facts.crds = Arc::clone(&crds));
+    };
+    mirror.run(digest, publish, |listing| Facts::set_listing(facts, CRD_WATCH, listing)).await;
 }
 
+/// A CRD's group, kind and default statuses.
+type Digest = (String, String, Vec<Value>);
+
 /// `None` if a schema cannot be read, which leaves the kind unknown.
-fn digest(crd: Crd) -> Option<(String, String, Arc<[Value]>)> {
+fn digest(crd: Crd) -> Option<Digest> {
     let mut defaults = Vec::new();
     let versions = crd.spec.versions.into_iter();
     for status in versions.filter_map(|version| version.schema.root.properties.status) {
@@ -45,7 +55,7 @@ fn digest(crd: Crd) -> Option<(String, String, Arc<[Value]>)> {
             defaults.push(status);
         }
     }
-    Some((crd.spec.group, crd.spec.names.kind, defaults.into()))
+    Some((crd.spec.group, crd.spec.names.kind, defaults))
 }
 
 #[derive(Debug, Clone, Deserialize)]

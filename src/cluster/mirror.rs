@@ -8,14 +8,24 @@ use kube::{
     runtime::watcher::{self, Event},
 };
 use serde::de::DeserializeOwned;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep},
+};
 
 use super::describe;
-use crate::metrics::{ErrorKind, Metrics};
+use crate::{
+    facts::Listing,
+    metrics::{ErrorKind, Metrics},
+};
 
 /// Digests by namespace and name.
 pub type Digests<V> = BTreeMap<(String, String), V>;
 
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
+/// A new pod stays unready for this many failed lists, or for this long, and then serves without the facts.
+const ATTEMPTS_AT_START: u64 = 3;
+const TIME_AT_START: Duration = Duration::from_secs(30);
 
 pub struct Mirror<'a, K> {
     /// The value of the `watch` label.
@@ -26,33 +36,65 @@ pub struct Mirror<'a, K> {
 }
 
 impl<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static> Mirror<'_, K> {
-    /// Calls `publish` whenever the digests change, and with `None` when they can no longer be
-    /// trusted: a stale fact could cause a wrong denial, and a missing one cannot.
-    pub async fn run<V: PartialEq>(self, digest: impl Fn(K) -> Option<V>, publish: impl Fn(Option<&Digests<V>>)) {
-        let mut backoff = Duration::from_secs(1);
-        loop {
-            self.metrics.watch_synced(self.name, false);
-            let started = tokio::time::Instant::now();
-            let cause = self.follow(&digest, &publish).await;
-            publish(None);
-            self.metrics.watch_synced(self.name, false);
-            if let Some(cause) = cause {
-                self.metrics.error(ErrorKind::Watch);
-                tracing::warn!(watch = self.name, cause, "watch failed; rules do without its facts until it is back");
+    /// Calls `publish` with the digests whenever they change, and `report` whenever the watch's state does.
+    /// A watch that breaks publishes nothing, so what it knew stays in force until it has listed again.
+    pub async fn run<V: PartialEq>(
+        self,
+        digest: impl Fn(K) -> Option<V>,
+        publish: impl Fn(&Digests<V>),
+        report: impl Fn(Listing),
+    ) {
+        let state = watch::Sender::new(Listing::NotYetKnown);
+        let enter = |listing| {
+            if state.send_replace(listing) != listing {
+                report(listing);
             }
-            if started.elapsed() > MAX_BACKOFF {
-                backoff = Duration::from_secs(1);
+            self.metrics.watch_synced(self.name, listing == Listing::Current);
+        };
+        enter(Listing::NotYetKnown);
+        let give_up = || {
+            if *state.borrow() == Listing::NotYetKnown {
+                tracing::warn!(watch = self.name, "could not list; serving without these facts until it can");
+                enter(Listing::GivenUp);
             }
-            tokio::time::sleep(backoff).await;
-            backoff = MAX_BACKOFF.min(backoff * 2);
-        }
+        };
+        let publish = |digests: &Digests<V>| {
+            publish(digests);
+            enter(Listing::Current);
+        };
+        let keep_following = async {
+            let mut backoff = Duration::from_secs(1);
+            for attempt in 1_u64.. {
+                let started = Instant::now();
+                let cause = self.follow(&digest, &publish).await;
+                if *state.borrow() == Listing::Current {
+                    enter(Listing::Stale);
+                } else if attempt >= ATTEMPTS_AT_START {
+                    give_up();
+                }
+                if let Some(cause) = cause {
+                    self.metrics.error(ErrorKind::Watch);
+                    tracing::warn!(watch = self.name, cause, "watch failed; keeping what it knew until it is back");
+                }
+                if started.elapsed() > MAX_BACKOFF {
+                    backoff = Duration::from_secs(1);
+                } else {
+                    sleep(backoff).await;
+                    backoff = MAX_BACKOFF.min(backoff * 2);
+                }
+            }
+        };
+        tokio::join!(keep_following, async {
+            sleep(TIME_AT_START).await;
+            give_up();
+        });
     }
 
     /// Lists and watches until that fails. Returns the cause, unless it is routine.
     async fn follow<V: PartialEq>(
         &self,
         digest: &impl Fn(K) -> Option<V>,
-        publish: &impl Fn(Option<&Digests<V>>),
+        publish: &impl Fn(&Digests<V>),
     ) -> Option<String> {
         let key = |object: &K| (object.namespace().unwrap_or_default(), object.name_any());
         let mut digests = Digests::new();
@@ -81,8 +123,7 @@ impl<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static> Mirror<'_,
                 },
             };
             if changed && synced {
-                publish(Some(&digests));
-                self.metrics.watch_synced(self.name, true);
+                publish(&digests);
             }
         }
     }

@@ -1,13 +1,17 @@
 //! The configuration file. `docs/configuration.md` describes every key.
 
+mod exemptions;
 mod rules;
+mod writers;
 
 use std::path::{Path, PathBuf};
 
-pub use rules::{Action, Generator, Remedy, RuleId, Rules};
+pub use exemptions::Exemptions;
+pub use rules::{Action, Generator, Remedy, RuleId, Rules, Stubs};
 use serde::Deserialize;
+pub use writers::Writers;
 
-use crate::{json::null_as_default, object::Identity, text};
+use crate::{json::null_as_default, text};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,29 +25,6 @@ pub struct Config {
     pub argocd: ArgoCd,
     #[serde(deserialize_with = "null_as_default")]
     pub writers: Writers,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Exemptions {
-    #[serde(deserialize_with = "null_as_default")]
-    namespaces: Vec<Pattern>,
-    #[serde(deserialize_with = "null_as_default")]
-    kinds: Vec<KindMatch>,
-    #[serde(deserialize_with = "null_as_default")]
-    users: Vec<Pattern>,
-}
-
-/// A name, or a prefix followed by `*`.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct Pattern(String);
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct KindMatch {
-    group: Group,
-    kind: Option<String>,
 }
 
 /// An API group; empty for the core group.
@@ -78,37 +59,6 @@ pub enum TrackingMethod {
     Label,
     #[serde(alias = "annotation+label")]
     Annotation,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Writers {
-    /// Field managers that send manifests.
-    pub appliers: Vec<String>,
-    /// The appliers whose dry runs are diffs.
-    pub gitops_controllers: Vec<String>,
-    /// Endings of the account and manager names that Argo CD writes under.
-    pub argocd_accounts: Vec<String>,
-}
-
-impl Default for Writers {
-    fn default() -> Self {
-        let list = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
-        Self {
-            appliers: list(&[
-                "argocd-controller",
-                "kustomize-controller",
-                "helm-controller",
-                "helm",
-                "kubectl",
-                "kubectl-client-side-apply",
-                "kubectl-create",
-                "kubectl-replace",
-            ]),
-            gitops_controllers: list(&["argocd-controller", "kustomize-controller", "helm-controller"]),
-            argocd_accounts: list(&["argocd-application-controller", "argocd-server", "argocd-manager"]),
-        }
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -152,41 +102,6 @@ impl Config {
             Action::Deny | Action::Fix if self.observe => Action::Warn,
             action => action,
         }
-    }
-}
-
-impl Exemptions {
-    /// An exempt namespace covers its objects and the Namespace object itself.
-    pub fn covers_object(&self, id: &Identity<'_>) -> bool {
-        let namespace = if id.is("", "Namespace") { id.name } else { id.namespace };
-        let in_namespace = |pattern: &Pattern| !namespace.is_empty() && pattern.matches(namespace);
-        let of_kind =
-            |kind: &KindMatch| kind.group.0 == id.group && kind.kind.as_ref().is_none_or(|kind| kind == id.kind);
-        self.namespaces.iter().any(in_namespace) || self.kinds.iter().any(of_kind)
-    }
-
-    pub fn covers_user(&self, user: &str) -> bool {
-        self.users.iter().any(|pattern| pattern.matches(user))
-    }
-}
-
-impl Pattern {
-    fn matches(&self, name: &str) -> bool {
-        match self.0.strip_suffix('*') {
-            Some(prefix) => name.starts_with(prefix),
-            None => name == self.0,
-        }
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text.is_empty() || text.strip_suffix('*').unwrap_or(&text).contains('*') {
-            return Err("expected a name, or a prefix followed by one `*`");
-        }
-        Ok(Self(text))
     }
 }
 
@@ -240,6 +155,8 @@ mod tests {
             ("\nobserve: maybe", ["observe", "line 2", "bool"]),
             ("exemptions:\n  users: [a, 'b*c']", ["exemptions.users[1]", "line 2", "prefix"]),
             ("exemptions:\n  kinds:\n  - group: apps/v1", ["exemptions.kinds[0].group", "line 3", "no version"]),
+            ("exemptions:\n  objects:\n  - {}", ["exemptions.objects", "line 3", "at least one"]),
+            ("exemptions:\n  objects:\n  - rules: [statu]", ["exemptions.objects[0].rules", "line 3", "status-in"]),
             ("argocd:\n  trackingMethod: labels", ["argocd.trackingMethod", "line 2", "annotation"]),
         ] {
             let error = Config::parse(yaml).unwrap_err();

@@ -64,9 +64,9 @@ impl<A> Default for Plain<A> {
 /// Declares each rule once: its variant, its id, the type of its settings and its default action.
 macro_rules! rules {
     ($($variant:ident $id:literal $vis:vis $field:ident: $settings:ty = $default:ident;)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
         pub enum RuleId {
-            $($variant,)*
+            $(#[serde(rename = $id)] $variant,)*
         }
 
         impl RuleId {
@@ -97,7 +97,7 @@ macro_rules! rules {
 }
 
 rules! {
-    StatusInManifest "status-in-manifest" status_in_manifest: Plain<NoFix> = Deny;
+    StatusInManifest "status-in-manifest" pub status_in_manifest: StatusInManifest = Deny;
     NamespaceOnClusterScoped "namespace-on-cluster-scoped" namespace_on_cluster_scoped: Plain<Action> = Fix;
     CopiedTracking "copied-tracking" pub copied_tracking: CopiedTracking = Fix;
     OversizedLastApplied "oversized-last-applied" oversized_last_applied: Plain<Action> = Fix;
@@ -117,6 +117,24 @@ impl fmt::Display for RuleId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
     }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StatusInManifest {
+    action: Option<NoFix>,
+    pub stubs: Stubs,
+}
+
+/// When to refuse the empty status that generators print on a CRD.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stubs {
+    /// From kubectl, and from an Argo CD that compares a CRD's status.
+    #[default]
+    Auto,
+    Deny,
+    Warn,
 }
 
 #[derive(Debug, Default, Deserialize)]

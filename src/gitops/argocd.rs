@@ -24,6 +24,8 @@ pub struct ArgoCd {
     pub server_side_diff: Arc<BTreeSet<String>>,
     /// `None` until they have been listed.
     pub apps: Option<Arc<Apps>>,
+    /// The apps that sync with `RespectIgnoreDifferences=true`, by namespace and name.
+    pub respecting_ignores: Arc<BTreeSet<(String, String)>>,
 }
 
 /// From `argocd-cm`.
@@ -34,6 +36,8 @@ pub struct Settings {
     label_key: String,
     /// From the label that Argo CD's Helm chart sets.
     version: Option<u32>,
+    /// `ignoreResourceStatusField` of `resource.compareoptions`.
+    ignored_status: Option<Value>,
 }
 
 impl Settings {
@@ -47,6 +51,9 @@ impl Settings {
             },
             label_key: get("application.instanceLabelKey").unwrap_or(INSTANCE_LABEL).to_owned(),
             version: version_label.and_then(major_version),
+            ignored_status: get("resource.compareoptions")
+                .and_then(|yaml| serde_saphyr::from_str::<Value>(yaml).ok())
+                .and_then(|options| options.get("ignoreResourceStatusField").cloned()),
         }
     }
 }
@@ -86,6 +93,26 @@ impl ArgoCd {
         Some((namespace, name, uid))
     }
 
+    /// Whether the app that a marker names syncs with `RespectIgnoreDifferences=true`. `None` for an unknown app.
+    pub fn respects_ignores(&self, instance: &str) -> Option<bool> {
+        let (namespace, name, _) = self.find_app(instance)?;
+        Some(self.respecting_ignores.contains(&(namespace.to_owned(), name.to_owned())))
+    }
+
+    /// Whether the installation that has this app is known to compare a CRD's status. None does by default.
+    pub fn compares_crd_status(&self, instance: Option<&str>) -> bool {
+        let has_app = |namespace: &str| instance.is_none_or(|instance| self.may_have_app(namespace, instance));
+        let compares = |(namespace, settings): (&String, &Settings)| match &settings.ignored_status {
+            Some(Value::Bool(false)) => true,
+            // Argo CD 2 does not know `none`, and falls back to its default.
+            Some(value) if value == "none" => self.versions.get(namespace).copied().or(settings.version) != Some(2),
+            Some(value) => value == "off" || value == "false",
+            None => false,
+        };
+        let mut candidates = self.settings.iter().filter(|(namespace, _)| has_app(namespace)).peekable();
+        candidates.peek().is_some() && candidates.all(compares)
+    }
+
     /// Whether an app in `namespace` is diffed on the server side without asking for it.
     pub fn diffs_server_side(&self, namespace: &str) -> bool {
         if self.settings.contains_key(namespace) {
@@ -107,6 +134,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_crds_status_is_compared_only_on_request() {
+        for (options, tag, compares) in [
+            ("", "v2.14.21", false),
+            ("ignoreResourceStatusField: crd", "v3.5.1", false),
+            ("ignoreResourceStatusField: none", "v2.14.21", false),
+            ("ignoreResourceStatusField: none", "v3.5.1", true),
+            ("ignoreResourceStatusField: off", "v2.14.21", true),
+            ("ignoreResourceStatusField: 'off'", "v3.5.1", true),
+            ("[", "v3.5.1", false),
+        ] {
+            let settings = Settings::new(&json!({"resource.compareoptions": options}), Some(tag));
+            let argocd = ArgoCd { settings: Arc::new([("argocd".to_owned(), settings)].into()), ..ArgoCd::default() };
+            assert_eq!(argocd.compares_crd_status(Some("shop")), compares, "{options} {tag}");
+        }
+        assert!(!ArgoCd::default().compares_crd_status(None));
+    }
 
     #[test]
     fn the_default_method_follows_the_version() {

@@ -39,7 +39,9 @@ const CATALOGUE: &[Entry<'_>] = &[
         label: None,
         remedy: Remedy::Warn,
         reason: "Calico shares this metadata with the declared object",
-        cure: Some("Add the group crd.projectcalico.org to resource.exclusions in argocd-cm."),
+        cure: Some(
+            "Unless Git declares objects of the group crd.projectcalico.org, add it to resource.exclusions in argocd-cm.",
+        ),
     },
     Entry { group: Some("actions.github.com"), ..STALLS_ON_LABELS },
     Entry { label: Some("actions.github.com/scale-set-name"), ..STALLS_ON_LABELS },

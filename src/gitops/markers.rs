@@ -2,12 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{
-    argocd::ArgoCd,
-    tracking_id::{TRACKING_ID, TrackingId},
-};
+use super::tracking_id::{TRACKING_ID, TrackingId};
 use crate::{
     config::{Config, TrackingMethod},
+    facts::Facts,
     object::{Identity, Map, Metadata},
 };
 
@@ -23,6 +21,8 @@ pub struct Marker<'a> {
     pub value: Cow<'a, str>,
     /// Whether something other than tracking may read it, as a selector does.
     pub shared: bool,
+    /// Whether it counts only because an Argo CD that is out of sight may track by it.
+    pub assumed: bool,
 }
 
 impl Marker<'_> {
@@ -42,7 +42,8 @@ pub fn tracks_itself(metadata: &Metadata<'_>, id: &Identity<'_>) -> bool {
 }
 
 /// Every marker by which a GitOps tool would claim this object.
-pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config, argocd: &'a ArgoCd) -> Vec<Marker<'a>> {
+pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config, facts: &'a Facts) -> Vec<Marker<'a>> {
+    let argocd = &facts.argocd;
     let mut markers: Vec<Marker<'a>> = Vec::new();
     let mut add = |map, key: &'a str, shared| {
         let value = metadata.map(map).get(key).filter(|value| !value.is_empty());
@@ -50,7 +51,10 @@ pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config, argocd: &'a Argo
             && !markers.iter().any(|marker| marker.map == map && marker.key == key)
             && (key != TRACKING_ID || TrackingId::parse(&value).is_some())
         {
-            markers.push(Marker { map, key, value, shared });
+            let is_configured = config.argocd.tracking_method != TrackingMethod::Auto
+                || config.rules.copied_tracking.labels.iter().any(|label| label == key);
+            let assumed = key == INSTANCE_LABEL && !is_configured && !argocd.is_known();
+            markers.push(Marker { map, key, value, shared, assumed });
         }
     };
     let settings = &config.rules.copied_tracking;
@@ -64,7 +68,10 @@ pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config, argocd: &'a Argo
     let configured = Some(config.argocd.instance_label_key.as_str()).filter(|key| !key.is_empty());
     // Of a key that was only learned, nobody has said that selectors do not use it.
     let is_shared = |key| key == INSTANCE_LABEL || (key != ARGOCD_INSTANCE_LABEL && Some(key) != configured);
-    if config.argocd.tracking_method == TrackingMethod::Auto && argocd.is_known() {
+    let method = config.argocd.tracking_method;
+    if method == TrackingMethod::Auto && !facts.is_settled() {
+        // What Argo CD tracks by is not yet known, and a guess could strip or shield wrongly.
+    } else if method == TrackingMethod::Auto && argocd.is_known() {
         for (namespace, learned) in argocd.label_trackers() {
             let key = configured.unwrap_or(learned);
             if metadata.labels.get(key).is_some_and(|app| argocd.may_have_app(namespace, &app)) {
@@ -73,7 +80,12 @@ pub fn find<'a>(metadata: &'a Metadata<'a>, config: &'a Config, argocd: &'a Argo
         }
     } else {
         add(Map::Labels, ARGOCD_INSTANCE_LABEL, false);
-        if config.argocd.tracking_method != TrackingMethod::Annotation {
+        let tracks_by_label = match method {
+            TrackingMethod::Label => true,
+            TrackingMethod::Annotation => false,
+            TrackingMethod::Auto => configured.is_some() || facts.suggests_remote_argocd(),
+        };
+        if tracks_by_label {
             let key = configured.unwrap_or(INSTANCE_LABEL);
             add(Map::Labels, key, is_shared(key));
         }

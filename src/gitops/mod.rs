@@ -1,6 +1,8 @@
 //! What Argo CD, Flux and Helm mean by what they write.
 
+pub mod apps;
 pub mod argocd;
+pub mod flux;
 pub mod generators;
 pub mod markers;
 pub mod shield;

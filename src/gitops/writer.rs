@@ -28,7 +28,7 @@ impl Writer {
 
     /// The writer behind a `managedFields` entry, whose account is not recorded.
     pub fn of_manager(manager: &str, writers: &Writers) -> Self {
-        if writers.appliers.iter().any(|name| name == manager) {
+        if writers.is_applier(manager) {
             Self::Applier
         } else if is_argocd(manager, writers) {
             Self::ArgoCd
@@ -42,10 +42,18 @@ impl Writer {
 
 /// Whether an account or manager name is one of Argo CD's.
 pub fn is_argocd(name: &str, writers: &Writers) -> bool {
-    writers.argocd_accounts.iter().any(|ending| name.ends_with(ending))
+    writers.argocd_accounts.iter().any(|ending| match ending.strip_suffix('*') {
+        Some(part) => name.contains(part),
+        None => name.ends_with(ending),
+    })
 }
 
 /// Whether a manager is a command that somebody ran.
 pub fn is_by_hand(manager: &str) -> bool {
     manager.starts_with("kubectl") || manager == AUDIT_MANAGER
+}
+
+/// Whether a manager is Helm: the command, Flux's controller or Terraform's provider.
+pub fn is_helm(manager: &str) -> bool {
+    manager == "helm" || manager == super::flux::HELM_MANAGER || manager.starts_with("terraform-provider-helm")
 }

@@ -8,7 +8,7 @@ use crate::{
         tracking_id::{INSTALLATION_ID, TRACKING_ID},
         writer::Writer,
     },
-    object::{Identity, Map, Metadata},
+    object::{Identity, Map, Metadata, Object},
     text::inline,
 };
 
@@ -32,7 +32,10 @@ page! {
     /// | `app.kubernetes.io/instance` elsewhere | shield: operators select their objects by it |
     ///
     /// Where Argo CD runs in the same cluster, a label counts only if Argo CD would claim it: it tracks by that label,
-    /// and has an app of that name. A label key that was only learned from it is shielded, not stripped.
+    /// and has an app of that name. A label key that was only learned from it is shielded, not stripped. With neither
+    /// Argo CD nor Flux in sight, tracking by `app.kubernetes.io/instance` is assumed, except for the claims that a
+    /// StatefulSet makes. Under known label tracking those are shielded: Argo CD spares them only while their
+    /// StatefulSet exists.
     ///
     /// A *strip* removes the marker. A *shield* keeps it, adds `IgnoreExtraneous` to
     /// `argocd.argoproj.io/compare-options` and `Prune=false,Delete=false` to `argocd.argoproj.io/sync-options`,
@@ -40,10 +43,11 @@ page! {
     ///
     /// Left alone: a marker that the object already had or that an applier owns; an object whose tracking id names
     /// itself; a Velero restore; Flux's and Helm's markers, unless configured; and, unless `includeOwned` is set,
-    /// objects that have an owner or for which Argo CD infers one, such as Endpoints. Never touched: Pods,
-    /// ReplicaSets, ControllerRevisions, Nodes, Leases, Events, selectors and pod templates.
+    /// objects that have an owner or for which Argo CD infers one: Endpoints, service account tokens and OLM's
+    /// ClusterServiceVersions. Never touched: Pods, ReplicaSets, ControllerRevisions, Nodes, Leases, Events, selectors and pod templates.
     ///
-    /// **Cure.** Stop the controller from copying the marker, or have it set an owner reference.
+    /// **Cure.** Configure the controller not to copy the marker. An owner reference also stops the prune, but then
+    /// Kubernetes deletes the object with its owner, so it is no cure for a disk.
 }
 
 /// Their controllers count them by label, or write them too often to wait for a webhook.
@@ -60,7 +64,7 @@ const UNTOUCHABLE: &[(&str, &str)] = &[
 /// On a restored object, the markers are the real ones.
 const RESTORED: &str = "velero.io/restore-name";
 
-const CURE: &str = "Stop the controller from copying it, or have it set an owner reference.";
+const CURE: &str = "Configure the controller not to copy it.";
 
 pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     let (id, metadata, config) = (&write.id, &write.object.metadata, context.config);
@@ -69,29 +73,49 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     if write.writer != Writer::Controller
         || UNTOUCHABLE.contains(&(id.group, id.kind))
         || metadata.labels.contains(RESTORED)
-        || (spares_owned && has_owner(id, metadata))
+        || (spares_owned && has_owner(id, write.object))
         || old.into_iter().chain([metadata]).any(|metadata| markers::tracks_itself(metadata, id))
     {
         return Ok(Vec::new());
     }
-    let exposed = old.is_some_and(|old| {
-        (spares_owned && has_owner(id, old)) || (shield::is_complete(old) && !shield::is_complete(metadata))
+    let exposed = write.old.is_some_and(|old| {
+        (spares_owned && has_owner(id, old)) || (shield::is_complete(&old.metadata) && !shield::is_complete(metadata))
     });
     let generator = generators::lookup(id, metadata, config);
-    let markers = markers::find(metadata, config, &context.facts.argocd);
+    let markers = markers::find(metadata, config, context.facts);
     Ok(markers
         .iter()
+        .filter(|marker| !(marker.assumed && is_stateful_set_claim(write, marker)))
         .filter(|marker| old.is_none_or(|old| (exposed || is_new(marker, old)) && !is_declared(marker, old, config)))
         .filter_map(|marker| finding(marker, metadata, generator))
         .collect())
 }
 
 /// Whether Argo CD sees an owner, and so never prunes the object.
-fn has_owner(id: &Identity<'_>, metadata: &Metadata<'_>) -> bool {
-    metadata.has_owners
-        || id.is("", "Endpoints")
-        || (id.is("operators.coreos.com", "ClusterServiceVersion")
-            && metadata.annotations.contains("olm.operatorGroup"))
+fn has_owner(id: &Identity<'_>, object: &Object<'_>) -> bool {
+    let has_annotation = |key| object.metadata.annotation(key).is_some_and(|value| !value.is_empty());
+    // An audit does not read a Secret's type, so there the annotations decide.
+    let is_token = || object.fields.get("type").is_none_or(|kind| kind == "kubernetes.io/service-account-token");
+    object.metadata.has_owners
+        || match (id.group, id.kind) {
+            ("", "Endpoints") => true,
+            ("", "Secret") => {
+                has_annotation("kubernetes.io/service-account.name")
+                    && has_annotation("kubernetes.io/service-account.uid")
+                    && is_token()
+            }
+            ("operators.coreos.com", "ClusterServiceVersion") => has_annotation("olm.operatorGroup"),
+            _ => false,
+        }
+}
+
+/// Whether Kubernetes' StatefulSet controller made this claim, and gave it the labels of its selector.
+fn is_stateful_set_claim(write: &Write<'_>, marker: &Marker<'_>) -> bool {
+    // The program that holds the controller gives its name to the field manager.
+    let is_kubernetes = |manager| matches!(manager, "kube-controller-manager" | "k3s" | "kubelite" | "hyperkube");
+    write.id.is("", "PersistentVolumeClaim")
+        && (write.user == "system:serviceaccount:kube-system:statefulset-controller"
+            || write.object.metadata.managers_of(marker.map, marker.key).any(is_kubernetes))
 }
 
 /// A label whose value changes is not new: the old one may be declared, and a strip would remove it.
@@ -136,7 +160,7 @@ fn finding(marker: &Marker<'_>, metadata: &Metadata<'_>, generator: Option<Entry
         }
         Remedy::Strip => {
             let mut edits = vec![MetadataEdit::Remove(marker.map, marker.key.to_owned())];
-            if marker.key == TRACKING_ID {
+            if marker.key == TRACKING_ID && metadata.annotations.contains(INSTALLATION_ID) {
                 edits.push(MetadataEdit::Remove(Map::Annotations, INSTALLATION_ID.to_owned()));
             }
             finding.fixed_by(edits)
@@ -230,6 +254,9 @@ mod tests {
             with(json!({"annotations": {TRACKING_ID: "shop:/Secret:shop/web"}})),
             with(json!({"annotations": {"driftgate.io/ignore": "x, copied-tracking"}})),
             labelled("v1", "Endpoints"),
+            with(
+                json!({"annotations": {"kubernetes.io/service-account.name": "a", "kubernetes.io/service-account.uid": "1"}}),
+            ),
             secret(json!({"annotations": {TRACKING_ID: "not an id"}})),
             secret(json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "shop"}})),
         ] {
@@ -238,6 +265,31 @@ mod tests {
         for writer in [Applier, ArgoCd, Other] {
             assert!(Case::create(writer, &labelled("v1", "Secret")).findings(RULE).is_empty());
         }
+    }
+
+    #[test]
+    fn label_tracking_is_assumed_only_with_no_tool_in_sight() {
+        use crate::facts::{CRD_WATCH, Crds, Listing};
+        let found = |listing, kind: &str| {
+            let mut crds = Crds::default();
+            crds.insert("any", "helm.toolkit.fluxcd.io", kind, [].into());
+            let mut case = Case::create(Controller, &labelled("v1", "Secret"));
+            case.facts.crds = crds.into();
+            case.facts.watches.insert(CRD_WATCH, listing);
+            case.findings(RULE).len()
+        };
+        assert_eq!([Listing::Current, Listing::Stale, Listing::GivenUp].map(|state| found(state, "Other")), [1; 3]);
+        assert_eq!(found(Listing::NotYetKnown, "Other") + found(Listing::Current, "HelmRelease"), 0);
+    }
+
+    #[test]
+    fn a_stateful_sets_claim_is_shielded_only_under_known_label_tracking() {
+        let claim = || Case {
+            user: "system:serviceaccount:kube-system:statefulset-controller",
+            ..Case::create(Controller, &labelled("v1", "PersistentVolumeClaim"))
+        };
+        assert!(claim().findings(RULE).is_empty());
+        assert_eq!(claim().config("argocd: {trackingMethod: label}").findings(RULE).len(), 1);
     }
 
     #[test]

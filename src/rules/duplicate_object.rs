@@ -10,7 +10,8 @@ page! {
     /// **In `check`.** Objects are the same if group, kind, namespace and name are. Hooks, which may share a name,
     /// do not count. There is no fix.
     ///
-    /// **Cure.** Keep one declaration.
+    /// **Cure.** Within one app, keep one declaration. If two apps declare the object, removing either can get it
+    /// pruned: follow the steps under `two-owners`.
 }
 
 const HOOKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
@@ -23,7 +24,12 @@ pub fn can_collide(annotations: &serde_json::Value) -> bool {
 pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
     let finding = manifest.earlier.as_ref().map(|earlier| {
         let message = format!("metadata.name repeats an object that is declared at {earlier}");
-        Finding::new(RuleId::DuplicateObject, ["metadata", "name"], message, "Keep one of the two.")
+        Finding::new(
+            RuleId::DuplicateObject,
+            ["metadata", "name"],
+            message,
+            "If one app deploys both, keep one of them; if two apps do, see `driftgate explain two-owners` first.",
+        )
     });
     finding.into_iter().collect()
 }

@@ -4,8 +4,9 @@ use std::fmt;
 
 use crate::{
     config::{Action, RuleId},
-    object::Map,
+    object::{LAST_APPLIED, Map},
     path::Path,
+    text::inline,
 };
 
 #[derive(Debug)]
@@ -27,6 +28,8 @@ pub struct Finding<Edit = MetadataEdit> {
 pub enum Handling {
     /// As the rule's action says.
     Enforce,
+    /// The same, but it rests on what is known of the kind's CRD, which may have changed a moment ago.
+    EnforceIfCrdUnchanged,
     /// No more than a warning: a denial or a fix would do harm here.
     Advise,
     /// The write cannot succeed, so `fix` refuses it with the cure.
@@ -39,6 +42,19 @@ pub enum MetadataEdit {
     RemoveNamespace,
     Remove(Map, String),
     Annotate(&'static str, String),
+}
+
+/// What the edit does, to follow "driftgate has" or "driftgate would have". It never shows a value.
+impl fmt::Display for MetadataEdit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::RemoveNamespace => f.write_str("removed metadata.namespace"),
+            Self::Remove(Map::Labels, key) => write!(f, "removed the label {}", inline(key)),
+            Self::Remove(Map::Annotations, key) => write!(f, "removed the annotation {}", inline(key)),
+            Self::Annotate(LAST_APPLIED, _) => write!(f, "emptied the long strings in the annotation {LAST_APPLIED}"),
+            Self::Annotate(key, _) => write!(f, "set the annotation {key}"),
+        }
+    }
 }
 
 impl<Edit> Finding<Edit> {

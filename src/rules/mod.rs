@@ -30,18 +30,18 @@ mod two_owners;
 mod write;
 
 pub use duplicate_object::can_collide;
-pub use finding::{Finding, MetadataEdit};
+pub use finding::{Finding, Handling, MetadataEdit};
 use manifest::ManifestFinding;
 pub use manifest::{FieldEdit, Manifest};
 pub use patch::patch;
-use write::{Context, LastApplied};
-pub use write::{Evidence, Write};
+use write::Context;
+pub use write::{Evidence, LastApplied, Write};
 
 use crate::{
     config::{Action, Config, RuleId},
     facts::Facts,
     gitops::{
-        has_option,
+        apps, has_option,
         markers::{self, Marker},
         options,
     },
@@ -112,8 +112,14 @@ pub fn review(write: &Write<'_>, config: &Config, facts: &Facts, selected: impl 
             findings.extend((rule(id).review)(write, &context)?);
         }
     }
+    if findings.is_empty() {
+        return Ok(findings);
+    }
+    let markers = markers::find(&write.object.metadata, config, facts);
+    let apps = apps::named_by(&write.object.metadata, &markers);
+    let apps: Vec<_> = apps.iter().map(|app| (&*app.namespace, &*app.name)).collect();
+    findings.retain(|finding| !config.exemptions.covers_finding(finding.rule, &write.id, &apps));
     for finding in findings.iter_mut().filter(|finding| finding.app.is_none()) {
-        let markers = markers::find(&write.object.metadata, config, &facts.argocd);
         finding.app = markers.iter().find_map(Marker::app).map(str::to_owned);
     }
     Ok(findings)
@@ -124,8 +130,10 @@ pub fn check(manifest: &Manifest<'_>, config: &Config) -> Vec<ManifestFinding> {
     if config.exemptions.covers_object(&manifest.id) {
         return Vec::new();
     }
-    let is_ignored =
-        |id: RuleId| options(manifest.annotation(IGNORE).unwrap_or_default()).any(|name| name == id.as_str());
+    let is_ignored = |id: RuleId| {
+        options(manifest.annotation(IGNORE).unwrap_or_default()).any(|name| name == id.as_str())
+            || config.exemptions.covers_finding(id, &manifest.id, &[])
+    };
     let active = RuleId::ALL.iter().filter(|&&id| config.action(id) != Action::Off && !is_ignored(id));
     active.flat_map(|&id| (rule(id).check)(manifest)).collect()
 }

@@ -27,7 +27,7 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     }
     let finding = finding();
     // The server discards the field anyway, so refusing a controller over it could only do harm.
-    if write.writer == Writer::Controller && context.config.action(finding.rule) == Action::Deny {
+    if write.writer == Writer::Controller && context.config.rules.action(finding.rule) == Action::Deny {
         return Ok(vec![finding.advisory()]);
     }
     Ok(vec![finding.fixed_by(vec![MetadataEdit::RemoveNamespace])])

@@ -1,3 +1,5 @@
+use std::cell::LazyCell;
+
 use foldhash::{HashSet, HashSetExt};
 
 use super::{Context, Finding, Findings, LastApplied, Manifest, ManifestFinding, Write};
@@ -18,7 +20,7 @@ page! {
     /// **In the webhook.** The rule compares a last-applied annotation that this write changed with the object, so
     /// it sees client-side apply only; server-side apply refuses unknown fields by itself. Zero values, which the
     /// server merely omits, are no finding. A field in a list counts only if no item has kept it. At most five
-    /// fields are named, and one that the previous apply declared too gets no more than a warning.
+    /// fields are named, new ones first. One that the previous apply declared too gets no more than a warning.
     ///
     /// **In `check`.** A custom resource is compared with its CRD's schema. There is no fix.
     ///
@@ -41,31 +43,33 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
     };
     let kept = kept_routes(write);
     let is_kept = |step: &Step<'_>| kept.contains(&step.route);
-    let (mut findings, mut reported) = (Vec::new(), Vec::new());
+    // A field that the previous apply declared too must not block a hotfix.
+    let declared_before = LazyCell::new(|| {
+        let mut routes = HashSet::new();
+        add_routes(&mut routes, &write.old_last_applied().unwrap_or_default(), Route::default());
+        routes
+    });
+    let mut reported = HashSet::new();
+    let mut new_faults = Vec::new();
+    let mut old_faults = Vec::new();
     walk(manifest.text, Route::default(), |path, token| {
         if let Token::Scalar(value) = token
             && !matches!(value, "null" | "false" | "0" | "\"\"")
-            && findings.len() < MAX_FINDINGS
+            && new_faults.len() < MAX_FINDINGS
             && path.last().is_some_and(|leaf| !is_kept(leaf))
             && let Some(dropped) = path.get(..=path.partition_point(is_kept))
             && let Some(last) = dropped.last()
             && is_judged(dropped, write)
-            && !reported.contains(&last.route)
+            && reported.insert(last.route)
         {
-            reported.push(last.route);
-            findings.push(finding(dropped.into()));
+            if !declared_before.contains(&last.route) {
+                new_faults.push(finding(dropped.into()));
+            } else if old_faults.len() < MAX_FINDINGS {
+                old_faults.push(finding(dropped.into()).advisory());
+            }
         }
     });
-    // A field that the previous apply declared too must not block a hotfix.
-    let mut old_faults = HashSet::new();
-    if !findings.is_empty()
-        && let Some(old) = write.old_last_applied()
-    {
-        add_routes(&mut old_faults, &old, Route::default());
-    }
-    let soften =
-        |(finding, route): (Finding, Route)| if old_faults.contains(&route) { finding.advisory() } else { finding };
-    Ok(findings.into_iter().zip(reported).map(soften).collect())
+    Ok(new_faults.into_iter().chain(old_faults).take(MAX_FINDINGS).collect())
 }
 
 pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
@@ -144,6 +148,18 @@ mod tests {
         });
         let kept = json!({"spec": {"items": [[], {"a": 1}, {"a": 1}]}});
         assert_eq!(dropped("Pod", declared, kept), ["metadata.lables", "spec.items[2].typo", "extra"]);
+    }
+
+    #[test]
+    fn old_faults_do_not_hide_a_new_one() {
+        let live = |count: usize| {
+            let spec: Value = (0..count).map(|index| (format!("typo{index}"), 1)).collect();
+            applied(&object("v1", "Pod", json!({"spec": spec})), &object("v1", "Pod", json!({"spec": {}})))
+        };
+        let findings = Case::update(Applier, &live(5), &live(6)).findings(RuleId::PrunedField);
+        let enforced = findings.iter().filter(|finding| finding.handling == crate::rules::Handling::Enforce);
+        assert_eq!(enforced.map(|finding| finding.path.to_string()).collect::<Vec<_>>(), ["spec.typo5"]);
+        assert_eq!(findings.len(), MAX_FINDINGS);
     }
 
     #[test]

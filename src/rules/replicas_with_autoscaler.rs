@@ -11,7 +11,9 @@ page! {
     /// manifests. There is no fix, because the first apply without the field may scale the workload to one replica
     /// until the autoscaler acts.
     ///
-    /// **Cure.** Remove `spec.replicas`, at a time when that is safe.
+    /// **Cure.** Have the tool ignore `spec.replicas`: in Argo CD with `ignoreDifferences` and the sync option
+    /// `RespectIgnoreDifferences=true`, in Flux with an ignore rule. Remove the field only where a moment at one
+    /// replica does no harm. It does to a StatefulSet with `whenScaled: Delete`, which loses its other claims.
 }
 
 pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
@@ -21,7 +23,7 @@ pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
             RuleId::ReplicasWithAutoscaler,
             ["spec", "replicas"],
             format!("spec.replicas is declared, and {autoscaler} sets it too"),
-            "Remove it; the first apply without it may briefly scale to one replica.",
+            "Have your GitOps tool ignore the field; simply removing it may scale the workload to one replica (see `driftgate explain replicas-with-autoscaler`).",
         )
     });
     finding.into_iter().collect()

@@ -1,14 +1,12 @@
-use serde_json::{Value, json};
+mod evidence;
 
-use super::{
-    Context, Evidence, FieldEdit, Finding, Findings, LastApplied, Manifest, ManifestFinding, Unreadable, Write,
-};
+use evidence::{Declared, Source};
+
+use super::{Context, FieldEdit, Finding, Findings, Handling, Manifest, ManifestFinding, Write};
 use crate::{
-    config::RuleId,
-    gitops::writer::Writer,
-    json::{Token, tokens},
+    config::{RuleId, Stubs},
+    gitops::flux,
     kinds,
-    object::{Identity, Object},
 };
 
 page! {
@@ -26,33 +24,84 @@ page! {
     ///   conditions: []
     /// ```
     ///
-    /// **In the webhook.** The evidence is a last-applied annotation that this write changed, or else status
-    /// content from an applier that is no zero value, no default, and not what the object already had. A status
-    /// of only `null` and `{}` is none. When the evidence is unclear, as for a custom kind whose CRD is not known
-    /// yet, the write is admitted. If the old last-applied declared the same status, the write only gets a warning,
-    /// so that an old fault does not block a hotfix. Server-side apply and Helm leave no such record, so their
-    /// re-apply of a manifest that still declares status is refused. The webhook has no `fix`: the difference is with Git.
+    /// **In the webhook.** Tools react to a refusal: kubectl restores what it deleted, Helm rolls back, Flux
+    /// uninstalls. So `deny` refuses only where that is the end of it. The first row that fits decides. A *stub* is
+    /// the empty status that generators print on a CRD; any other declared status has *content*.
+    ///
+    /// | The write | Answer |
+    /// | --- | --- |
+    /// | puts back an object that was just deleted, or its status is Argo CD's copy of the live one | no finding |
+    /// | comes from helm-controller or Kubernetes' add-on manager, or is an update by Helm | warn |
+    /// | may re-create an object that was deleted by force, as any CRD that Flux creates may | warn |
+    /// | repeats a status that last-applied shows was declared before, or brings a stub for a CRD that exists | warn |
+    /// | has a status with content | refuse |
+    /// | has a stub, and comes from kubectl or from an Argo CD that is known to compare a CRD's status | refuse |
+    /// | has a stub | warn |
+    ///
+    /// The setting `stubs` is `auto` (this table), `deny` (refuse in the last row too) or `warn` (refuse no stub). With
+    /// no cluster, `auto` means `deny`.
+    ///
+    /// The evidence is the last-applied annotation of a client-side apply. For other ways of applying, it is status
+    /// in the object that is neither empty, nor a default, nor what the object already had. Server-side apply leaves
+    /// no record, so there a repeat looks new. A status of only `null` and `{}` is no finding, nor is one on a custom
+    /// kind whose CRD is not known yet. The webhook has no `fix`: the difference is with Git.
     ///
     /// **In `check` and `fix`.** `fix` removes `status`.
     ///
     /// **Cure.** Remove `status` from the manifest.
 }
 
-/// A status is compared as a tree, which can be thirty times the size of its text.
-const MAX_STATUS_BYTES: usize = 256 * 1024;
+/// Kubernetes' add-on manager applies the platform's own manifests, which users cannot edit.
+const ADDON_MANAGER: &str = "system:addon-manager";
 
 pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    let declared = context.manifest.as_ref().and_then(|manifest| declared_status(&manifest.object));
-    if declared.is_none() && !content_was_sent(write, context)? && !is_owned_by_applier(write, context) {
+    let Some(declared) = evidence::find(write, context)? else {
+        return Ok(Vec::new());
+    };
+    // To detect drift, helm-controller gives even a clean CRD an empty status in its dry run.
+    if declared.is_stub && write.dry_run && write.field_manager == flux::HELM_MANAGER {
         return Ok(Vec::new());
     }
-    let old_fault = is_old_fault(write, context, declared);
-    Ok(vec![if old_fault { finding().advisory() } else { finding() }])
+    Ok(vec![Finding { handling: handling(&declared, write, context), ..finding() }])
 }
 
 pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let declares = manifest.value.get("status").is_some_and(|status| has_content(&status.to_string()));
+    let declares = manifest.value.get("status").is_some_and(|status| evidence::has_content(&status.to_string()));
     declares.then(|| finding().fixed_by(vec![FieldEdit::Remove])).into_iter().collect()
+}
+
+/// The table on the rule's page. Its rows about Helm and about force hold for every rule, and are applied later.
+fn handling(declared: &Declared, write: &Write<'_>, context: &Context<'_>) -> Handling {
+    // Flux keeps the status of a CRD, and a webhook cannot see whether `spec.force` has just deleted the old one.
+    let may_be_forced = write.old.is_none() && write.field_manager == flux::KUSTOMIZE_MANAGER && write.id.is_crd();
+    let is_inferred_from_crd = declared.source == Source::Object && !kinds::is_built_in(write.id.group);
+    if write.user == ADDON_MANAGER || declared.is_repeat || may_be_forced {
+        Handling::Advise
+    } else if declared.is_stub {
+        if refuses_stub(write, context) { Handling::Enforce } else { Handling::Advise }
+    } else if !is_inferred_from_crd {
+        Handling::Enforce
+    } else if context.facts.crds_are_stale() {
+        Handling::Advise
+    } else {
+        Handling::EnforceIfCrdUnchanged
+    }
+}
+
+fn refuses_stub(write: &Write<'_>, context: &Context<'_>) -> bool {
+    // Helm sends a CREATE for everything in `crds/`, and learns only afterwards that it exists.
+    if write.old.is_some() || context.facts.crds.contains(write.id.name) {
+        return false;
+    }
+    match context.config.rules.status_in_manifest.stubs {
+        Stubs::Warn => false,
+        Stubs::Deny => true,
+        Stubs::Auto if !context.facts.has_cluster() => true,
+        Stubs::Auto if write.is_by_argocd() => {
+            context.facts.argocd.compares_crd_status(context.argocd_app(write).as_deref())
+        }
+        Stubs::Auto => write.field_manager.starts_with("kubectl"),
+    }
 }
 
 fn finding<Edit>() -> Finding<Edit> {
@@ -64,131 +113,17 @@ fn finding<Edit>() -> Finding<Edit> {
     )
 }
 
-/// The text of a manifest's status, unless it holds only `null` and `{}`. kubectl's own generators
-/// print such a status, and it matches every live one.
-fn declared_status<'a>(manifest: &Object<'a>) -> Option<&'a str> {
-    manifest.fields.raw("status").filter(|status| has_content(status))
-}
-
-fn has_content(status: &str) -> bool {
-    tokens(status).any(|token| match token {
-        Token::Scalar(text) => text != "null",
-        token => token == Token::BeginArray,
-    })
-}
-
-/// Whether the previous apply already declared this status.
-fn is_old_fault(write: &Write<'_>, context: &Context<'_>, declared: Option<&str>) -> bool {
-    let text = write.old_last_applied();
-    let old = text.as_deref().and_then(|text| LastApplied::parse(text, &write.id));
-    let Some(before) = old.and_then(|old| declared_status(&old.object)) else {
-        return false;
-    };
-    match declared {
-        Some(now) => now == before || matches!((tree(now), tree(before)), (Ok(a), Ok(b)) if a == b),
-        // An unchanged annotation: the same manifest is being applied again.
-        None => context.manifest.is_none(),
-    }
-}
-
-/// Server-side apply records exactly what was declared, though not the status of a kind that has the subresource.
-fn is_owned_by_applier(write: &Write<'_>, context: &Context<'_>) -> bool {
-    write.evidence == Evidence::Stored
-        && write.object.metadata.managed_fields.iter().any(|entry| {
-            &*entry.operation == "Apply"
-                && entry.subresource.is_empty()
-                && Writer::of_manager(&entry.manager, &context.config.writers).declares()
-                && entry.fields_at(&["status"]).is_some_and(|fields| fields != "{}")
-        })
-}
-
-/// Whether the object's status holds something that only the applier can have put there.
-fn content_was_sent(write: &Write<'_>, context: &Context<'_>) -> Result<bool, Unreadable> {
-    if write.writer != Writer::Applier || write.evidence != Evidence::AsSent {
-        return Ok(false);
-    }
-    let old = write.old.and_then(|old| old.fields.raw("status"));
-    let Some(status) = write.object.fields.raw("status").filter(|&status| Some(status) != old) else {
-        return Ok(false);
-    };
-    let built_in = server_default(&write.id);
-    let defaults = match context.facts.crds.default_statuses(write.id.group, write.id.kind) {
-        Some(defaults) => defaults,
-        None if kinds::is_built_in(write.id.group) => built_in.as_slice(),
-        None => return Ok(false),
-    };
-    let (mut status, old) = (tree(status)?, old.map(tree).transpose()?);
-    if write.id.is("apiextensions.k8s.io", "CustomResourceDefinition") {
-        if is_crd_stub(&status, old.as_ref()) {
-            return Ok(true);
-        }
-        // The server's default is a list of the storage version alone.
-        if let Some(Value::Array(versions)) = status.get_mut("storedVersions")
-            && versions.len() == 1
-        {
-            versions.clear();
-        }
-    }
-    let known: Vec<&Value> = defaults.iter().chain(&old).collect();
-    Ok(is_novel(&status, &known))
-}
-
-fn tree(status: &str) -> Result<Value, Unreadable> {
-    if status.len() > MAX_STATUS_BYTES {
-        return Err(Unreadable("status, which is over 256 KiB"));
-    }
-    serde_json::from_str(status).map_err(|_| Unreadable("status, which is nested too deeply"))
-}
-
-fn server_default(id: &Identity<'_>) -> Option<Value> {
-    match (id.group, id.kind) {
-        ("", "Namespace") => Some(json!({"phase": "Active"})),
-        ("", "PersistentVolume" | "PersistentVolumeClaim") => Some(json!({"phase": "Pending"})),
-        _ => None,
-    }
-}
-
-/// The stub consists of zero values. What gives it away is a list of conditions, where a clean
-/// CREATE or PUT has `null`, beside accepted names that it has emptied.
-fn is_crd_stub(status: &Value, old: Option<&Value>) -> bool {
-    let unnamed = |status: &Value| status["acceptedNames"]["plural"] == "";
-    status["conditions"].is_array() && unnamed(status) && !old.is_some_and(unnamed)
-}
-
-/// Whether `value` has a part that is no Go zero value and is in none of the `known` values.
-fn is_novel(value: &Value, known: &[&Value]) -> bool {
-    if known.contains(&value) {
-        return false;
-    }
-    match value {
-        Value::Null => false,
-        Value::Bool(flag) => *flag,
-        Value::Number(number) => number.as_f64() != Some(0.0),
-        Value::String(text) => !matches!(text.as_str(), "" | "0" | "0s" | "0001-01-01T00:00:00Z"),
-        // A merged list keeps live items beside the applier's, in any order.
-        Value::Array(items) => items.iter().any(|item| {
-            let mut lists = known.iter().filter_map(|list| list.as_array());
-            is_novel(item, &[]) && !lists.any(|list| list.iter().take(256).any(|known| known == item))
-        }),
-        Value::Object(fields) => fields.iter().any(|(key, field)| {
-            let known: Vec<&Value> = known.iter().filter_map(|known| known.get(key)).collect();
-            is_novel(field, &known)
-        }),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::Arc;
 
-    use super::*;
+    use serde_json::{Value, json};
+
+    use super::{Handling::*, *};
     use crate::{
-        facts::Crds,
+        facts::{CRD_WATCH, Crds, Listing},
         gitops::writer::Writer::*,
-        rules::{
-            finding::Handling::{self, *},
-            testing::*,
-        },
+        rules::testing::*,
     };
 
     fn verdict(case: &Case) -> Option<Handling> {
@@ -222,9 +157,9 @@ mod tests {
     fn a_custom_kind_needs_its_crd() {
         let widget = |phase| object("example.test/v1", "Widget", json!({"status": {"phase": phase}}));
         assert_eq!(verdict(&Case::create(Applier, &widget("Ready"))), None);
-        for (phase, expected) in [("New", None), ("Ready", Some(Enforce))] {
+        for (phase, expected) in [("New", None), ("Ready", Some(EnforceIfCrdUnchanged))] {
             let mut crds = Crds::default();
-            crds.insert("example.test", "Widget", [json!({"phase": "New"})].into());
+            crds.insert("widgets.example.test", "example.test", "Widget", [json!({"phase": "New"})].into());
             let mut case = Case::create(Applier, &widget(phase));
             case.facts.crds = Arc::new(crds);
             assert_eq!(verdict(&case), expected);
@@ -252,6 +187,26 @@ mod tests {
         let worse = deployment(json!({"replicas": 8}));
         for (manifest, expected) in [(&faulty, Advise), (&hotfix, Advise), (&worse, Enforce)] {
             assert_eq!(verdict(&Case::update(Applier, &live, &applied(manifest, manifest))), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_stub_is_refused_by_who_sends_it_and_by_the_setting() {
+        for conditions in [json!([]), Value::Null] {
+            let mut stub = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", json!({}));
+            stub["status"] = json!({"acceptedNames": {"kind": "", "plural": ""}, "conditions": conditions});
+            for (field_manager, stubs, has_cluster, expected) in [
+                ("kubectl-client-side-apply", "auto", true, Enforce),
+                ("kubectl-client-side-apply", "warn", true, Advise),
+                ("argocd-controller", "auto", true, Advise),
+                ("argocd-controller", "deny", true, Enforce),
+                ("argocd-controller", "auto", false, Enforce),
+            ] {
+                let case = Case { field_manager, ..Case::create(Applier, &applied(&stub, &stub)) };
+                let mut case = case.config(&format!("rules: {{status-in-manifest: {{stubs: {stubs}}}}}"));
+                case.facts.watches.extend(has_cluster.then_some((CRD_WATCH, Listing::Current)));
+                assert_eq!(verdict(&case), Some(expected), "{field_manager} {stubs}");
+            }
         }
     }
 

@@ -14,6 +14,8 @@ pub struct Case {
     pub object: Value,
     pub old: Option<Value>,
     pub writer: Writer,
+    pub user: &'static str,
+    pub field_manager: &'static str,
     pub config: Config,
     pub facts: Facts,
 }
@@ -37,7 +39,15 @@ pub fn applied(manifest: &Value, live: &Value) -> Value {
 
 impl Case {
     pub fn create(writer: Writer, object: &Value) -> Self {
-        Self { object: object.clone(), old: None, writer, config: Config::default(), facts: Facts::default() }
+        Self {
+            object: object.clone(),
+            old: None,
+            writer,
+            user: "",
+            field_manager: "",
+            config: Config::default(),
+            facts: Facts::default(),
+        }
     }
 
     pub fn update(writer: Writer, old: &Value, object: &Value) -> Self {
@@ -64,6 +74,9 @@ impl Case {
             object: &object,
             old: old.as_ref(),
             writer: self.writer,
+            user: self.user,
+            field_manager: self.field_manager,
+            dry_run: false,
             evidence: Evidence::AsSent,
         };
         super::review(&write, &self.config, &self.facts, |id| id == rule).unwrap()

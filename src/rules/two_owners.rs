@@ -2,7 +2,7 @@ use super::{Context, Finding, Findings, Write};
 use crate::{
     config::RuleId,
     gitops::{
-        markers,
+        flux, markers,
         tracking_id::TRACKING_ID,
         writer::{ARGOCD_APPLIER, is_argocd},
     },
@@ -11,26 +11,46 @@ use crate::{
 };
 
 page! {
-    /// A write moves an object from one Argo CD app or Flux Kustomization to another.
+    /// A write moves an object from one Argo CD app, Flux Kustomization or HelmRelease to another.
     ///
     /// **Why it matters.** When two sources declare one object, each sync takes it from the other. One app is always
     /// OutOfSync, and deleting either may delete the object.
     ///
     /// **In the webhook.** The rule names both owners. Argo CD's owner is the tracking id, or a tracking label that
-    /// Argo CD itself wrote; Flux's is in its `kustomize.toolkit.fluxcd.io` labels. A deliberate move looks the same,
-    /// so expect one warning for it, and under `deny` give the object `driftgate.io/ignore: two-owners` first.
+    /// Argo CD itself wrote; Flux's is in its `kustomize.toolkit.fluxcd.io` or `helm.toolkit.fluxcd.io` labels. A
+    /// deliberate move looks the same, so expect one warning for it, and under `deny` give the object
+    /// `driftgate.io/ignore: two-owners` first.
     ///
-    /// **Cure.** Declare the object in only one of them.
+    /// **Cure.** Do not just remove one declaration: that source would prune the object. First give the object the
+    /// annotations below in both sources, and let both sync. Then remove it from one source, and let both sync again.
+    ///
+    /// | One of the owners is | Annotation |
+    /// | --- | --- |
+    /// | an Argo CD app | `argocd.argoproj.io/sync-options: Prune=false` |
+    /// | a Flux Kustomization | `kustomize.toolkit.fluxcd.io/prune: disabled` |
+    /// | a HelmRelease | `helm.sh/resource-policy: keep` |
 }
 
-const FLUX_NAME: &str = "kustomize.toolkit.fluxcd.io/name";
-const FLUX_NAMESPACE: &str = "kustomize.toolkit.fluxcd.io/namespace";
+const ARGOCD_GUARD: &str = "argocd.argoproj.io/sync-options: Prune=false";
+
+/// For each of Flux's kinds: its name, the labels that name an owner of that kind, and what stops its prune.
+const FLUX_OWNERS: [(&str, &str, &str, &str); 2] = [
+    (
+        "Kustomization",
+        flux::KUSTOMIZATION_NAMESPACE,
+        flux::KUSTOMIZATION_NAME,
+        "kustomize.toolkit.fluxcd.io/prune: disabled",
+    ),
+    ("HelmRelease", flux::RELEASE_NAMESPACE, flux::RELEASE_NAME, "helm.sh/resource-policy: keep"),
+];
 
 struct Owner<'a> {
     /// As a message names it.
     title: String,
     map: Map,
     key: &'a str,
+    /// The annotation that keeps this owner from deleting the object.
+    guard: &'static str,
 }
 
 pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
@@ -51,27 +71,40 @@ pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
             RuleId::TwoOwners,
             ["metadata", taker.map.field(), taker.key],
             format!("metadata.{} moves this object from {} to {}", taker.map.field(), loser.title, taker.title),
-            "Declare it in only one of them.",
+            cure(loser, taker),
         )
     });
     Ok(finding.into_iter().collect())
 }
 
+fn cure(one: &Owner<'_>, other: &Owner<'_>) -> String {
+    let guards =
+        if one.guard == other.guard { one.guard.to_owned() } else { format!("{} and {}", one.guard, other.guard) };
+    format!(
+        "So that it is not pruned, first annotate it in both with {guards} and let both sync; only then remove it from one."
+    )
+}
+
 fn owners<'a>(metadata: &'a Metadata<'a>, write: &Write<'_>, context: &Context<'a>) -> Vec<Owner<'a>> {
     let by_argocd = |manager: &str| manager == ARGOCD_APPLIER || is_argocd(manager, &context.config.writers);
-    let markers = markers::find(metadata, context.config, &context.facts.argocd);
+    let markers = markers::find(metadata, context.config, context.facts);
     let marker = markers.iter().find(|marker| match marker.map {
         Map::Annotations => marker.key == TRACKING_ID && markers::tracks_itself(metadata, &write.id),
         // Helm charts use the same label for their release's name.
         Map::Labels => metadata.managers_of(Map::Labels, marker.key).any(by_argocd),
     });
     let argocd = marker.and_then(|marker| {
-        Some(Owner { title: format!("Argo CD app {}", inline(marker.app()?)), map: marker.map, key: marker.key })
+        Some(Owner {
+            title: format!("Argo CD app {}", inline(marker.app()?)),
+            map: marker.map,
+            key: marker.key,
+            guard: ARGOCD_GUARD,
+        })
     });
-    let flux = metadata.labels.get(FLUX_NAMESPACE).zip(metadata.labels.get(FLUX_NAME)).map(|(namespace, name)| Owner {
-        title: format!("Flux Kustomization {}/{}", inline(&namespace), inline(&name)),
-        map: Map::Labels,
-        key: FLUX_NAME,
+    let flux = FLUX_OWNERS.into_iter().filter_map(|(kind, namespace, key, guard)| {
+        let (namespace, name) = metadata.labels.get(namespace).zip(metadata.labels.get(key))?;
+        let title = format!("Flux {kind} {}/{}", inline(&namespace), inline(&name));
+        Some(Owner { title, map: Map::Labels, key, guard })
     });
     argocd.into_iter().chain(flux).collect()
 }

@@ -7,7 +7,10 @@ use serde::de::IgnoredAny;
 use crate::{
     config::Config,
     facts::Facts,
-    gitops::writer::Writer,
+    gitops::{
+        markers::{self, Marker},
+        writer::{ARGOCD_APPLIER, Writer, is_helm},
+    },
     json,
     object::{Identity, LAST_APPLIED, Object, group_version},
 };
@@ -22,6 +25,10 @@ pub struct Write<'a> {
     /// `None` on CREATE.
     pub old: Option<&'a Object<'a>>,
     pub writer: Writer,
+    /// Empty in an audit, since `managedFields` records no accounts.
+    pub user: &'a str,
+    pub field_manager: &'a str,
+    pub dry_run: bool,
     pub evidence: Evidence,
 }
 
@@ -50,7 +57,29 @@ pub struct LastApplied<'a> {
     pub object: Object<'a>,
 }
 
+impl Context<'_> {
+    /// The Argo CD app that the object's markers name.
+    pub fn argocd_app(&self, write: &Write<'_>) -> Option<String> {
+        let markers = markers::find(&write.object.metadata, self.config, self.facts);
+        markers.iter().find_map(Marker::app).map(str::to_owned)
+    }
+}
+
 impl<'a> Write<'a> {
+    pub fn is_by_argocd(&self) -> bool {
+        self.writer == Writer::ArgoCd || self.field_manager == ARGOCD_APPLIER
+    }
+
+    /// Whether this write comes from kubectl's client-side apply, which Argo CD and others embed.
+    pub fn is_client_side_apply(&self) -> bool {
+        let manager = self.field_manager;
+        let mut entries = self.object.metadata.managed_fields.iter();
+        self.writer == Writer::Applier
+            && !matches!(manager, "kubectl-create" | "kubectl-replace")
+            && !is_helm(manager)
+            && !entries.any(|entry| entry.manager == manager && entry.operation == "Apply")
+    }
+
     /// The annotation rides along on everybody's later writes, so it counts only when this write changed it.
     pub(super) fn changed_last_applied(&self) -> Option<Cow<'a, str>> {
         if !self.writer.declares() {

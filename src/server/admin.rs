@@ -1,7 +1,11 @@
 //! Probes and metrics.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
+use arc_swap::ArcSwap;
 use axum::{
     Router,
     http::{StatusCode, header::CONTENT_TYPE},
@@ -10,15 +14,25 @@ use axum::{
 use tokio_util::sync::CancellationToken;
 
 use super::tls::Tls;
-use crate::metrics::Metrics;
+use crate::{facts::Facts, metrics::Metrics};
 
-/// Readiness does not wait for the API server: rules that lack a fact admit.
-pub fn router(metrics: Arc<Metrics>, tls: Arc<Tls>, terminating: CancellationToken) -> Router {
+/// A pod is ready once it has a certificate, and each watch has listed once or has given up.
+pub fn router(
+    metrics: Arc<Metrics>,
+    tls: Arc<Tls>,
+    facts: Arc<ArcSwap<Facts>>,
+    terminating: CancellationToken,
+) -> Router {
+    // A watch that starts later, as when Argo CD is installed, must not take every replica out of the Service.
+    let has_settled = Arc::new(AtomicBool::new(false));
     let ready = move || async move {
+        has_settled.fetch_or(facts.load().is_settled(), Relaxed);
         if terminating.is_cancelled() {
             (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n")
         } else if tls.acceptor().is_none() {
             (StatusCode::SERVICE_UNAVAILABLE, "no serving certificate yet\n")
+        } else if !has_settled.load(Relaxed) {
+            (StatusCode::SERVICE_UNAVAILABLE, "still listing the cluster's CRDs and GitOps settings\n")
         } else {
             (StatusCode::OK, "ok\n")
         }

@@ -5,6 +5,7 @@ mod body;
 mod connection;
 mod limits;
 mod listener;
+mod log;
 mod routes;
 mod tls;
 mod tls_files;
@@ -12,6 +13,7 @@ mod tls_files;
 use std::{sync::Arc, time::Duration};
 
 pub use listener::bind;
+pub use log::Log;
 pub use tls::Tls;
 pub use tls_files::{TlsFiles, development_files};
 use tokio::net::TcpListener;
@@ -33,6 +35,7 @@ impl Server {
     pub async fn run(self, terminating: CancellationToken) {
         limits::allow_connections();
         let metrics = Arc::clone(&self.webhook.metrics);
+        let facts = Arc::clone(&self.webhook.facts);
         let (draining, stopped) = (CancellationToken::new(), CancellationToken::new());
         let reviews = listener::Port {
             router: routes::router(self.webhook),
@@ -43,7 +46,7 @@ impl Server {
             draining: draining.clone(),
         };
         let admin = listener::Port {
-            router: admin::router(Arc::clone(&metrics), self.tls, terminating.clone()),
+            router: admin::router(Arc::clone(&metrics), self.tls, facts, terminating.clone()),
             tls: None,
             max_connections: limits::ADMIN_CONNECTIONS,
             metrics,

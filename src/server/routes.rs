@@ -34,7 +34,7 @@ async fn review(phase: Phase, State(shared): State<Arc<Shared>>, request: Reques
             return refusal.into_response();
         }
     };
-    match shared.webhook.answer(phase, &body.bytes) {
+    match shared.webhook.answer(phase, &body.bytes).await {
         Ok(answer) => ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], answer).into_response(),
         Err(error) => (StatusCode::BAD_REQUEST, format!("{error}\n")).into_response(),
     }

@@ -17,12 +17,18 @@ fn observe_warns_once_and_changes_nothing() {
 
     assert_eq!(driftgate.metrics().sum("driftgate_findings_total", &[]), 2.0);
     assert_eq!(driftgate.metrics().sum("driftgate_findings_total", &[("action", "warn")]), 2.0);
-    let log = driftgate.process.log();
+    let log =
+        wait_for("the last line", || Some(driftgate.process.log()).filter(|log| log.contains(r#""name":"copy""#)));
     let lines = documents(&log.lines().collect::<Vec<_>>().join("\n---\n"));
     let findings: Vec<_> =
         lines.iter().filter(|line| line["rule"].is_string()).map(|line| text(&line["name"])).collect();
     assert_eq!(findings, ["web", "copy"]);
     assert!(!log.contains("clean"));
+    wait_until("Events that say what would have happened", || {
+        let events = cluster.api.read("/api/v1/namespaces/default/events").output;
+        events.contains("would have refused this write")
+            && events.contains("would have removed the label argocd.argoproj.io/instance")
+    });
 }
 
 #[test]

@@ -47,6 +47,15 @@ fn names_both_owners_of_a_moved_object(env: &Env) {
     says(flux.apply(&of_flux(&by_id, "apps")), "from Argo CD app shop to Flux Kustomization flux/apps");
     says(flux.apply(&of_flux(&by_id, "infra")), "from Flux Kustomization flux/apps to Flux Kustomization flux/infra");
     flux.apply(&labelled(&of_flux(&by_id, "infra"), "unrelated", "change")).admitted();
+    let of_release = json!({"metadata": {"labels": {"helm.toolkit.fluxcd.io/name": "db", "helm.toolkit.fluxcd.io/namespace": "flux"}}});
+    let shared = config_map(namespace, "of-two-kinds");
+    flux.apply(&of_flux(&shared, "apps")).admitted();
+    let warning = env.api.manager("helm-controller").apply(&merged(&shared, of_release)).warned_by(OWNERS).remarks;
+    for words in
+        ["flux/apps to Flux HelmRelease flux/db", "fluxcd.io/prune: disabled and helm.sh/resource-policy: keep"]
+    {
+        assert!(warning.contains(words), "{warning}");
+    }
 
     argocd.apply(&labelled(&by_label, INSTANCE, "shop")).admitted();
     says(argocd.apply(&labelled(&by_label, INSTANCE, "till")), "from Argo CD app shop to Argo CD app till");

@@ -33,6 +33,10 @@ pub fn notes(outcome: &Outcome, reason: &str) -> String {
         .collect()
 }
 
+fn hook() -> Value {
+    annotated(&with_status(&config_map("shop", "hook"), json!({"a": 1})), "argocd.argoproj.io/hook", "PreSync")
+}
+
 /// Fills the cluster. Returns the objects that `--fix` must not touch.
 fn fill(cluster: &Cluster) -> Vec<Value> {
     generator_crds().iter().for_each(|crd| cluster.define(crd));
@@ -64,6 +68,7 @@ fn fill(cluster: &Cluster) -> Vec<Value> {
         argocd
             .apply(&with_status(&object("example.test/v1", "Whole", "shop", "server-side"), json!({"phase": "Ready"}))),
         argocd.create(&as_applied(&typo)),
+        argocd.create(&as_applied(&of_shop(&hook()))),
         argocd.apply(&of_shop(&config_map("shop", "declared"))),
         cluster.api.manager("kubectl-label").create(&of_shop(&config_map("shop", "by-hand"))),
         cluster.api.manager("ci").create(&as_applied(&of_shop(&config_map("shop", "other-tool")))),
@@ -84,13 +89,14 @@ fn finds_fixes_and_unshields_what_was_there_before() {
     let found = run(&[]);
     let expected = [
         "shop data-loss copied-tracking data shield",
-        "shop refused status-in-manifest with-status null",
+        "shop refused status-in-manifest hook null",
+        "shop drift status-in-manifest with-status null",
         "shop drift copied-tracking 7 strip",
         "shop drift copied-tracking isolate null",
         "shop drift copied-tracking odd:name?x strip",
         "till data-loss copied-tracking db strip",
-        "null refused status-in-manifest server-side null",
         "null drift pruned-field typo null",
+        "null drift status-in-manifest server-side null",
     ];
     assert_eq!(
         (found.code, rows(&found, &["app", "harm", "rule", "name", "remedy"])),
@@ -102,7 +108,10 @@ fn finds_fixes_and_unshields_what_was_there_before() {
         "{unclear}"
     );
     assert!(notes(&found, "manifest-unseen").contains("of 2 declared objects") && !found.output.contains("hunter2"));
-    assert_eq!(rows(&run(&["--namespace=shop"]), &["name"]), ["data", "with-status", "db", "server-side", "typo"]);
+    assert_eq!(
+        rows(&run(&["--namespace=shop"]), &["name"]),
+        ["data", "hook", "with-status", "db", "typo", "server-side"]
+    );
     let config = cluster
         .scratch
         .write("config.yaml", "exemptions: {namespaces: [shop]}\nrules: {copied-tracking: {action: warn}}");
@@ -113,7 +122,7 @@ fn finds_fixes_and_unshields_what_was_there_before() {
     let text = driftgate(&["audit", "--kubeconfig", &cluster.kubeconfig]).output;
     assert!(
         text.starts_with("App shop\n  data at risk  PersistentVolumeClaim shop/data\n")
-            && text.ends_with("8 findings.\n"),
+            && text.ends_with("9 findings.\n"),
         "{text}"
     );
 
@@ -124,6 +133,13 @@ fn finds_fixes_and_unshields_what_was_there_before() {
 
     // What the webhook would have made of the same claim, and that it does not undo a service account's audit.
     let _webhook = Driftgate::unfiltered(&cluster, BINARY, "");
+    // The webhook agrees with `harm`: the next sync creates the hook anew and is refused, and updates the others.
+    let argocd = cluster.api.manager("argocd-controller");
+    argocd.create(&as_applied(&hook())).denied_by("status-in-manifest");
+    argocd.patch(&config_map("shop", "with-status"), json!({"status": {"a": "hunter2"}})).succeeded();
+    argocd
+        .apply(&with_status(&object("example.test/v1", "Whole", "shop", "server-side"), json!({"phase": "Ready"})))
+        .succeeded();
     let disk = cluster.api.get(&claim("shop", "data"));
     let twin = annotated(&labelled(&claim("shop", "twin"), INSTANCE, "shop"), SYNC_OPTIONS, "Prune=confirm");
     let by_webhook = cluster.api.user(OPERATOR).dry_run().create(&twin).succeeded().json();
@@ -133,7 +149,7 @@ fn finds_fixes_and_unshields_what_was_there_before() {
     let robot = cluster.kubeconfig_for("robot", &cluster.token("shop", "default"), "shop");
 
     assert_eq!(count(&audit(&robot, &["--fix"]), "done"), 4);
-    assert_eq!(rows(&run(&[]), &["name"]), ["with-status", "isolate", "server-side", "typo"]);
+    assert_eq!(rows(&run(&[]), &["name"]), ["hook", "with-status", "isolate", "typo", "server-side"]);
     assert_eq!(cluster.api.get(&disk)["metadata"]["annotations"], by_webhook["metadata"]["annotations"]);
     assert_eq!(
         cluster.api.get(&cilium_identity("7", ""))["metadata"]["labels"],

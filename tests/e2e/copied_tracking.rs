@@ -153,12 +153,9 @@ fn generated(env: &Cluster) -> Vec<Value> {
 
 fn leaves_real_controllers_making_the_same_objects(env: &Env) {
     static WITHOUT_WEBHOOK: LazyLock<Vec<Value>> = LazyLock::new(|| generated(&Cluster::start().with_controllers()));
-    let mut expected = WITHOUT_WEBHOOK.clone();
-    let claims: Vec<_> = expected.iter_mut().filter(|object| object["kind"] == "PersistentVolumeClaim").collect();
-    assert_eq!(claims.len(), 2);
-    for claim in claims {
-        assert_eq!(claim["annotations"], json!([]));
-        claim["annotations"] = json!(shield().as_object().unwrap().keys().collect::<Vec<_>>());
-    }
-    assert_eq!(generated(env), expected);
+    let claims = WITHOUT_WEBHOOK.iter().filter(|object| object["kind"] == "PersistentVolumeClaim");
+    assert_eq!(claims.map(|claim| &claim["annotations"]).collect::<Vec<_>>(), [&json!([]), &json!([])]);
+    assert_eq!(generated(env), *WITHOUT_WEBHOOK);
+    let audit = crate::audit::audit(&env.kubeconfig, &["--namespace=real-controllers"]);
+    assert_eq!(crate::audit::rows(&audit, &["name", "harm"]), [""; 0]);
 }

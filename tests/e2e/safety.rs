@@ -56,7 +56,11 @@ fn line_2_judges_only_what_a_write_introduces(env: &Env) {
     env.api.manager("argocd-controller").apply(&manifest).denied_by(STATUS);
     let exempt = annotated(&faulty("safety-2", "charted"), "driftgate.io/ignore", STATUS);
     env.helm_release(tools::HELM_3, "safety-2", "old", &exempt).admitted();
-    env.helm_release(tools::HELM_3, "safety-2", "old", &faulty("safety-2", "charted")).denied_by(STATUS);
+    env.helm_release(tools::HELM_3, "safety-2", "old", &faulty("safety-2", "charted")).succeeded();
+    wait_until("a warning for Helm's update", || {
+        let log = env.driftgate.process.log();
+        log.lines().any(|line| line.contains(r#""name":"charted""#) && line.contains(r#""action":"warn""#))
+    });
 }
 
 fn line_3_admits_deletions_subresources_and_stale_updates(env: &Env) {
@@ -69,7 +73,7 @@ fn line_3_admits_deletions_subresources_and_stale_updates(env: &Env) {
     assert_eq!(helm.create(&nameless).code, 422);
     helm.patch_status(&object, json!({"phase": "Ready"})).admitted();
     assert_eq!(helm.replace(&with_status(&first, status.clone())).code, 409);
-    helm.replace(&with_status(&env.api.get(&object), status.clone())).denied_by(STATUS);
+    env.api.manager("kubectl-replace").replace(&with_status(&env.api.get(&object), status.clone())).denied_by(STATUS);
     helm.delete(&object).admitted();
     helm.patch(&object, json!({"metadata": {"finalizers": null}, "status": status})).admitted();
     assert_eq!(env.api.find(&object), None);
@@ -104,10 +108,14 @@ fn line_5_warns_where_a_denial_would_do_harm(env: &Env) {
         env.api.manager(manager).dry_run().apply(&manifest).warned_by(STATUS);
     }
     env.submit("apply --dry-run=server", &manifest).denied_by(STATUS);
-    env.argocd().create(&as_applied(&manifest)).denied_by(STATUS);
+    env.api.manager("argocd-controller").create(&as_applied(&manifest)).denied_by(STATUS);
+    // Argo CD's Replace may have deleted the object already, by a force that only its operation shows.
+    env.argocd().create(&as_applied(&faulty("safety-5-harm", "replaced"))).warned_by(STATUS);
+    let labelled = labelled(&faulty("safety-5-harm", "labelled"), "kustomize.toolkit.fluxcd.io/force", "enabled");
+    env.api.manager("kustomize-controller").apply(&labelled).warned_by(STATUS);
 
     let forced = annotated(&manifest, "argocd.argoproj.io/sync-options", "Replace=true,Force=true");
-    env.argocd().create(&as_applied(&forced)).warned_by(STATUS);
+    env.api.manager("argocd-controller").create(&as_applied(&forced)).warned_by(STATUS);
     env.submit("replace --force", &manifest).warned_by(STATUS);
     assert!(env.api.find(&manifest).is_some());
 }
@@ -131,12 +139,14 @@ fn line_7_repeats_no_value_of_an_object(env: &Env) {
 
     let denial = env.api.manager("argocd-controller").create(&as_applied(&declared)).denied_by(STATUS);
     let copy = env.operator().create(&labelled(&secret, INSTANCE, "shop")).admitted();
-    let log = env.driftgate.process.log();
-    assert!(log.contains("private-manifest") && log.contains("private-copy"));
+    let log = wait_for("both log lines", || {
+        Some(env.driftgate.process.log()).filter(|log| log.contains("private-manifest") && log.contains("private-copy"))
+    });
     let events = wait_for("both Events", || {
         let events = json!(env.api.list("/api/v1/namespaces/safety-7/events")).to_string();
         (events.contains("private-manifest") && events.contains("private-copy")).then_some(events)
     });
+    assert!(events.contains("driftgate has set the annotation argocd.argoproj.io/compare-options"), "{events}");
     for said in [events, denial.output, copy.remarks, log, env.driftgate.metrics().0] {
         assert!(!said.contains(PRIVATE) && !said.contains(&pki::to_base64(PRIVATE)), "{said}");
     }

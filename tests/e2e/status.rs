@@ -38,8 +38,11 @@ fn rejects_status_however_it_is_applied(env: &Env) {
         for way in ["apply", "apply --server-side", "create"] {
             env.submit(way, manifest).denied_by(RULE);
         }
-        env.helm_release(tools::HELM_3, namespace, &format!("three-{index}"), manifest).denied_by(RULE);
-        env.helm_release(tools::HELM_4, namespace, &format!("four-{index}"), manifest).denied_by(RULE);
+        // A stub causes no drift under Helm. `harm/stubs.rs` has those cases.
+        if manifest["kind"] != "CustomResourceDefinition" {
+            env.helm_release(tools::HELM_3, namespace, &format!("three-{index}"), manifest).denied_by(RULE);
+            env.helm_release(tools::HELM_4, namespace, &format!("four-{index}"), manifest).denied_by(RULE);
+        }
         assert_eq!(env.api.find(manifest), None);
     }
     // Five attempts and at least one probe, each counted by one phase only.
@@ -51,6 +54,9 @@ fn rejects_status_added_to_a_live_object(env: &Env) {
         env.submit("apply", &clean).admitted();
         if clean["kind"] == "CustomResourceDefinition" {
             env.wait_until_served(&clean);
+            env.submit("apply", &manifest).warned_by(RULE);
+            env.api.manager("argocd-controller").apply(&manifest).warned_by(RULE);
+            continue;
         }
         env.submit("apply", &manifest).denied_by(RULE);
         env.api.manager("argocd-controller").apply(&manifest).denied_by(RULE);

@@ -21,16 +21,33 @@ An expression that errors refuses the write under Fail, so every step is guarded
 {{ include "driftgate.cel.differs" (dict "of" "object" "map" "annotations" "keys" (list "kubectl.kubernetes.io/last-applied-configuration")) }}
 {{- end -}}
 
+{{- /* Whether the field manager is one of `names`. */ -}}
+{{- define "driftgate.cel.managedBy" -}}
+(has(request.options) && request.options != null &&
+  {{ include "driftgate.cel.named" (dict "subject" "request.options.fieldManager" "names" .) }})
+{{- end -}}
+
 {{- define "driftgate.cel.isApplier" -}}
-(has(request.options) && request.options != null && has(request.options.fieldManager) &&
-  request.options.fieldManager in {{ toJson .Values.writers.appliers }})
+{{ include "driftgate.cel.managedBy" .Values.writers.appliers }}
+{{- end -}}
+
+{{- /*
+Flux dry-runs every object of a Kustomization before it applies any, and no rule refuses such a dry run. If those failed
+closed, Flux could not apply the change that repairs driftgate. So they go to the entry for controllers.
+*/ -}}
+{{- define "driftgate.cel.isDiff" -}}
+(has(request.dryRun) && request.dryRun && {{ include "driftgate.cel.managedBy" (default list .Values.writers.gitopsControllers) }})
 {{- end -}}
 
 {{- /* Wider than the server's test, which also asks whether this write touched the entry. */ -}}
 {{- define "driftgate.cel.mayBeArgoCD" -}}
-{{ toJson .Values.writers.argocdAccounts }}.exists(a,
-  (has(request.userInfo.username) && request.userInfo.username.endsWith(a)) ||
-  (has(object.metadata.managedFields) && object.metadata.managedFields.exists(f, has(f.manager) && f.manager.endsWith(a))))
+{{- $tests := list -}}
+{{- range .Values.writers.argocdAccounts -}}
+{{- $tests = append $tests (printf "%%[1]s.%s(%s)" (ternary "contains" "endsWith" (hasSuffix "*" .)) (trimSuffix "*" . | toJson | replace "%" "%%")) -}}
+{{- end -}}
+{{- $test := join " || " $tests | default "%[1]s == ''" -}}
+((has(request.userInfo.username) && ({{ printf $test "request.userInfo.username" }})) ||
+  (has(object.metadata.managedFields) && object.metadata.managedFields.exists(f, has(f.manager) && ({{ printf $test "f.manager" }}))))
 {{- end -}}
 
 {{- /* The labels that count as markers, as JSON. */ -}}
@@ -62,7 +79,7 @@ An expression that errors refuses the write under Fail, so every step is guarded
 {{- end -}}
 
 {{- define "driftgate.cel.ownerChanged" -}}
-{{- $labels := concat (include "driftgate.markerLabels" . | fromJsonArray) (list "kustomize.toolkit.fluxcd.io/name" "kustomize.toolkit.fluxcd.io/namespace") -}}
+{{- $labels := concat (include "driftgate.markerLabels" . | fromJsonArray) (list "kustomize.toolkit.fluxcd.io/name" "kustomize.toolkit.fluxcd.io/namespace" "helm.toolkit.fluxcd.io/name" "helm.toolkit.fluxcd.io/namespace") -}}
 (oldObject != null &&
 ({{ include "driftgate.cel.differs" (dict "of" "object" "map" "labels" "keys" $labels) }} ||
 {{ include "driftgate.cel.differs" (dict "of" "object" "map" "annotations" "keys" (list "argocd.argoproj.io/tracking-id")) }}))
@@ -113,11 +130,15 @@ has(object.spec) && has(object.spec.syncPolicy) &&
 {{- range .names -}}
 {{- $tests = append $tests (printf (ternary "%s.startsWith(%s)" "%s == %s" (hasSuffix "*" .)) $.subject (trimSuffix "*" . | toJson)) -}}
 {{- end -}}
-(has({{ .subject }}) && ({{ join " || " $tests }}))
+(has({{ .subject }}) && ({{ join " || " $tests | default "false" }}))
 {{- end -}}
 
 {{- define "driftgate.cel.exempt" -}}
 {{- $tests := list `request.resource.group in ["authentication.k8s.io", "authorization.k8s.io"]` -}}
+{{- /* The HelmRelease, Kustomization or Application that installs driftgate must stay writable while it is down. */ -}}
+{{- $namespace := toJson .Release.Namespace -}}
+{{- $tests = append $tests (printf `(request.resource.group in ["helm.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io"] && has(object.spec) && has(object.spec.targetNamespace) && object.spec.targetNamespace == %s)` $namespace) -}}
+{{- $tests = append $tests (printf `(request.resource.group == "argoproj.io" && request.resource.resource == "applications" && has(object.spec) && has(object.spec.destination) && has(object.spec.destination.namespace) && object.spec.destination.namespace == %s)` $namespace) -}}
 {{- with .Values.exemptions.namespaces -}}
 {{- $tests = append $tests (include "driftgate.cel.named" (dict "subject" "request.namespace" "names" .)) -}}
 {{- end -}}
@@ -137,6 +158,7 @@ Both take root and phase.
 */ -}}
 {{- define "driftgate.cel.appliers" -}}
 {{ include "driftgate.cel.isApplier" .root }} &&
+!{{ include "driftgate.cel.isDiff" .root }} &&
 !{{ include "driftgate.cel.exempt" .root }}
 {{- if or (eq .phase "validate") (not (has "status-in-manifest" (include "driftgate.activeRules" . | fromJsonArray))) }} &&
 ({{ include "driftgate.cel.declared" . }} ||
@@ -147,9 +169,9 @@ Both take root and phase.
 {{- define "driftgate.cel.controllers" -}}
 !(request.resource.group + "/" + request.resource.resource in ["/pods", "/nodes", "/events", "events.k8s.io/events",
   "coordination.k8s.io/leases", "apps/replicasets", "apps/controllerrevisions"]) &&
-!{{ include "driftgate.cel.isApplier" .root }} &&
 !{{ include "driftgate.cel.exempt" .root }} &&
-(
+({{ include "driftgate.cel.isApplier" .root }} ? {{ include "driftgate.cel.isDiff" .root }}
+{{- if eq .phase "validate" }} && {{ include "driftgate.cel.has" (dict "of" "object" "map" "annotations" "keys" (list "driftgate.io/probe")) }}{{ end }} :
 {{- $active := include "driftgate.activeRules" . | fromJsonArray -}}
 {{- if has "copied-tracking" $active -}}
 {{ include "driftgate.cel.copiedTracking" .root }} ||

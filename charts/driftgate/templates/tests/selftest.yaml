@@ -1,4 +1,12 @@
 {{- $name := printf "%s-selftest" (include "driftgate.fullname" .) }}
+{{- /* A GitOps controller's dry run does not go through the entry for appliers, so another applier is preferred. */}}
+{{- $appliers := list }}
+{{- range .Values.writers.appliers }}
+{{- if not (has . (default list $.Values.writers.gitopsControllers)) }}
+{{- $appliers = append $appliers . }}
+{{- end }}
+{{- end }}
+{{- $appliers = concat $appliers .Values.writers.appliers }}
 {{- /* Ordinary objects, not hooks: Helm would leave a failed test's hooks behind at uninstall. */}}
 apiVersion: v1
 kind: ServiceAccount
@@ -26,4 +34,4 @@ spec:
   containers:
     - name: selftest
       {{- include "driftgate.container" . | nindent 6 }}
-      args: [selftest, {{ printf "--field-manager=%s" (first .Values.writers.appliers) | quote }}]
+      args: [selftest, {{ printf "--field-manager=%s" (first $appliers | trimSuffix "*") | quote }}]

@@ -1,0 +1,51 @@
+//! The `writers` section: which field managers and accounts act for Git.
+
+use serde::Deserialize;
+
+use super::exemptions::matches;
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Writers {
+    /// Field managers that send manifests.
+    appliers: Vec<String>,
+    /// The appliers whose dry runs are diffs.
+    gitops_controllers: Vec<String>,
+    /// Endings of the account and manager names that Argo CD writes under.
+    pub argocd_accounts: Vec<String>,
+}
+
+impl Default for Writers {
+    fn default() -> Self {
+        let list = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        Self {
+            appliers: list(&[
+                "argocd-controller",
+                "kustomize-controller",
+                "helm-controller",
+                "helm",
+                "kubectl",
+                "kubectl-client-side-apply",
+                "kubectl-create",
+                "kubectl-replace",
+                "Terraform",
+                "HashiCorp",
+                "terraform-provider-*",
+                "pulumi-kubernetes*",
+                "pulumi-resource-kubernetes",
+            ]),
+            gitops_controllers: list(&["argocd-controller", "kustomize-controller", "helm-controller"]),
+            argocd_accounts: list(&["argocd-application-controller", "argocd-server", "argocd-manager"]),
+        }
+    }
+}
+
+impl Writers {
+    pub fn is_applier(&self, manager: &str) -> bool {
+        self.appliers.iter().any(|pattern| matches(pattern, manager))
+    }
+
+    pub fn is_gitops_controller(&self, manager: &str) -> bool {
+        self.gitops_controllers.iter().any(|pattern| matches(pattern, manager))
+    }
+}

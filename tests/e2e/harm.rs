@@ -1,0 +1,11 @@
+//! What a tool does after driftgate's answer must never lose an object, and no clean manifest may be refused.
+
+mod exemptions;
+mod facts;
+mod force;
+mod log;
+mod repair;
+mod status_copies;
+mod stubs;
+
+const STATUS: &str = "status-in-manifest";
