@@ -1,8 +1,9 @@
 //! `driftgate check` beside `kustomize build`, on 5,000 manifests, and alone on ten times as many.
+//! Then single large documents at two sizes, where ten times the input should take about ten times as long.
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use testkit::{measure::*, objects::*, *};
 
 /// A folder of `count` manifests in files of fifty. One in ten has a finding.
@@ -28,10 +29,57 @@ fn folder(count: usize) -> Scratch {
     folder
 }
 
-fn main() {
-    if !is_selected("check") {
-        return;
+/// A List in which every item has a finding, and every tenth shares it through an anchor.
+fn anchored_list(count: usize) -> String {
+    let item = |index: usize| {
+        let (anchor, spec) = if index.is_multiple_of(10) { ("&shared ", "{copy: *shared}") } else { ("", "{}") };
+        format!("- apiVersion: v1\n  kind: Pod\n  metadata: {anchor}\n    name: p{index}\n    uid: u\n  spec: {spec}\n")
+    };
+    format!("apiVersion: v1\nkind: List\nitems:\n{}", (0..count).map(item).collect::<String>())
+}
+
+/// A CRD with one finding in each entry of one map.
+fn wide_crd(count: usize) -> Value {
+    let property = |index| (format!("field{index}"), json!({"type": "string", "description": ""}));
+    let schema = json!({"type": "object", "properties": (0..count).map(property).collect::<Map<_, _>>()});
+    crd("example.test/v1", "Wide", "Namespaced", json!({"schema": {"openAPIV3Schema": schema}}))
+}
+
+fn large_documents() {
+    let folder = Scratch::default();
+    let mut cases = Vec::new();
+    let mut add = |verb: &str, what: String, text: String, code: i32| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_driftgate"));
+        command.args(verb.split(' ')).arg(folder.write(&format!("{}.yaml", cases.len()), text));
+        cases.push((format!("`driftgate {verb}`, {what}"), command, code));
+    };
+    for count in [2_000, 20_000] {
+        let crd = wide_crd(count);
+        add("fix --diff", format!("a List of {count} with anchors"), anchored_list(count), 1);
+        for verb in ["check", "fix --diff"] {
+            add(verb, format!("{count} findings in one map"), serde_saphyr::to_string(&crd).expect("YAML"), 1);
+            add(verb, format!("{count} findings on one line of JSON"), crd.to_string(), 1);
+        }
     }
+    let tiny = r#"{"a":1}"#;
+    add("check", "10 MB of tiny JSON documents".into(), format!("{tiny}\n").repeat(1_250_000), 0);
+    add("check", "10 MB of tiny JSON objects in a list".into(), format!("[{}]", vec![tiny; 1_250_000].join(",")), 0);
+    let (titles, commands): (Vec<_>, Vec<_>) =
+        cases.into_iter().map(|(title, command, code)| (title, (command, code))).unzip();
+    let titled = titles.iter().zip(commands).map(|(title, (command, code))| (title.as_str(), command, code));
+    compare_commands("Large documents", &mut titled.collect::<Vec<_>>());
+}
+
+fn main() {
+    if is_selected("check") {
+        many_manifests();
+    }
+    if is_selected("documents") {
+        large_documents();
+    }
+}
+
+fn many_manifests() {
     let (small, large) = (folder(5_000), folder(50_000));
     let command = |mut command: Command, verb, folder: &Scratch| {
         command.arg(verb).arg(folder.root());

@@ -41,27 +41,43 @@ pub struct Fix {
     pub edit: Edit,
 }
 
-/// Counts columns for positions that mostly ascend, so that one huge line of JSON is counted once.
+/// Counts the characters of one file in blocks, so that one huge line of JSON is counted once.
 #[derive(Default)]
 pub struct Columns {
-    at: usize,
-    column: usize,
+    /// How many characters there are up to the end of each block, as far as was needed.
+    totals: Vec<usize>,
+}
+
+impl Columns {
+    const BLOCK_BYTES: usize = 256;
+
+    fn characters_in(&mut self, text: &str, range: Range<usize>) -> usize {
+        if range.len() <= Self::BLOCK_BYTES {
+            return count_characters(&text.as_bytes()[range]);
+        }
+        self.characters_before(text, range.end) - self.characters_before(text, range.start)
+    }
+
+    fn characters_before(&mut self, text: &str, at: usize) -> usize {
+        let whole_blocks = at / Self::BLOCK_BYTES;
+        let (blocks, rest) = text.as_bytes()[..at].split_at(whole_blocks * Self::BLOCK_BYTES);
+        for block in blocks.chunks(Self::BLOCK_BYTES).skip(self.totals.len()) {
+            self.totals.push(self.totals.last().unwrap_or(&0) + count_characters(block));
+        }
+        self.totals[..whole_blocks].last().unwrap_or(&0) + count_characters(rest)
+    }
+}
+
+/// In UTF-8, every byte of a character but its first has the form `10xxxxxx`.
+fn count_characters(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| byte & 0b1100_0000 != 0b1000_0000).count()
 }
 
 impl Row {
     /// `key` is what to point at. Of a document with a Secret, nothing else is shown.
     pub fn new(found: Found, source: &Source, key: Range<usize>, is_secret: bool, columns: &mut Columns) -> Self {
         let (text, (line, line_start)) = (&source.text, source.line(key.start));
-        let between = |a: usize, b: usize| text.get(a..b).map_or(0, |text| text.chars().count());
-        let column = match columns.at {
-            at if at <= line_start => between(line_start, key.start),
-            at if at <= key.start => columns.column + between(at, key.start),
-            at if at - key.start < key.start - line_start && source.line(at).0 == line => {
-                columns.column - between(key.start, at)
-            }
-            _ => between(line_start, key.start),
-        };
-        *columns = Columns { at: key.start, column };
+        let column = columns.characters_in(text, line_start..key.start);
 
         let window = &text[line_start..text.floor_char_boundary(line_start + MAX_SHOWN_BYTES + 1)];
         let whole = window
@@ -77,5 +93,19 @@ impl Row {
             }
         };
         Self { found, file: source.origin.name(), line, column: column + 1, fixable: false, excerpt, fix: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_columns_of_a_long_line_in_any_order() {
+        let text = "aé€😀".repeat(500);
+        let mut columns = Columns::default();
+        for end in [3000, 20, 5000, 1280, 2570] {
+            assert_eq!(columns.characters_in(&text, 10..end), text[10..end].chars().count());
+        }
     }
 }

@@ -1,10 +1,16 @@
 //! Manifests as people keep them: files, YAML with positions, and edits that keep the formatting.
 
+#[cfg(test)]
+mod against_kubectl;
+mod anchors;
+mod difference;
 mod edit;
 mod file;
 mod find;
+mod parser;
 mod rewrite;
 mod scalar;
+mod splice;
 mod stream;
 mod syntax;
 mod value;

@@ -1,57 +1,86 @@
 //! Edits a document's text, and accepts the result only if reading it again shows exactly the intended changes.
 
-use serde_json::Value;
+use std::collections::HashSet;
 
 use super::{
     Document,
-    edit::{self, Edit},
+    anchors::{self, Anchors},
+    difference::unintended_changes,
+    edit::{self, Edit, Placed},
     stream,
+    syntax::Tree,
     value::Allowance,
 };
-use crate::{path::Segment, rules::FieldEdit};
+use crate::path::Path;
 
-/// How many groups of edits are tried for one document, each at the cost of reading it again.
+/// How often one document may be edited and read again. One attempt nearly always does, and two where
+/// anchors are involved, however many edits there are.
 const MAX_ATTEMPTS: usize = 64;
 
 /// The document's new text, or `None` if no edit can be made safely. One that would reach another field
 /// through an anchor is left out, as is one of a field that an alias brings in.
 pub fn rewrite(text: &str, document: &Document, edits: &[Edit]) -> Option<String> {
-    let syntax = document.syntax(text)?;
-    let attempt = |tried: &[&Edit]| {
-        let new_text = edit::apply(text, document.range.clone(), &syntax.0, tried);
-        let new_value = stream::read(&new_text, 0..new_text.len(), &mut Allowance::for_text(text)).ok()?;
-        is_intended(&document.value, &new_value, edits).then_some(new_text)
-    };
-    // All at once nearly always works. If not, halves are tried, until the edits at fault are found.
-    let all: Vec<&Edit> = edits.iter().collect();
-    let (mut accepted, mut pending, mut best) = (Vec::new(), vec![all.as_slice()], None);
-    for _ in 0..MAX_ATTEMPTS {
-        let Some(group) = pending.pop() else { break };
-        if let Some(new_text) = attempt(&[&accepted, group].concat()) {
-            accepted.extend_from_slice(group);
-            best = Some(new_text);
-        } else if group.len() > 1 {
-            let (first, second) = group.split_at(group.len() / 2);
-            pending.extend([second, first]);
+    let tree = document.syntax(text)?.0;
+    let mut rewriter = Rewriter { text, document, tree: &tree, edits, attempts_left: MAX_ATTEMPTS };
+    let mut placed: Vec<_> = edits.iter().filter_map(|edit| Placed::new(&tree.root, edit)).collect();
+    let new_text = loop {
+        anchors::spare_used_anchors(&tree.layout, &mut placed);
+        match rewriter.attempt(&placed) {
+            Ok(new_text) => break new_text,
+            Err(changes) if rewriter.drop_causes(&changes, &mut placed) => {}
+            Err(_) => break rewriter.bisect(&placed)?,
         }
-    }
-    best.filter(|new_text| *new_text != text[document.range.clone()])
+    };
+    (new_text != text[document.range.clone()]).then_some(new_text)
 }
 
-/// Whether `new` is `old` with some of the edits made, and nothing else changed.
-fn is_intended(old: &Value, new: &Value, edits: &[Edit]) -> bool {
-    let mut expected = old.clone();
-    for (path, edit) in edits {
-        let pointer = path.pointer();
-        let (Some(Segment::Key(name)), Some(parent)) = (path.0.last(), pointer.parent()) else { continue };
-        let Some(fields) = expected.pointer_mut(parent.as_str()).and_then(Value::as_object_mut) else { continue };
-        match (edit, new.pointer(pointer.as_str())) {
-            (FieldEdit::Remove, None) => drop(fields.remove(name)),
-            (FieldEdit::Set(value), Some(found)) if found == value => drop(fields.insert(name.clone(), value.clone())),
-            _ => {}
-        }
+struct Rewriter<'a> {
+    text: &'a str,
+    document: &'a Document,
+    tree: &'a Tree<'a>,
+    /// Every change that is wanted, including those that can only come about through an alias.
+    edits: &'a [Edit],
+    attempts_left: usize,
+}
+
+impl Rewriter<'_> {
+    /// The new text, or else the fields that changed and should not have, as far as they are known.
+    fn attempt(&mut self, placed: &[Placed<'_>]) -> Result<String, Vec<Path>> {
+        self.attempts_left = self.attempts_left.checked_sub(1).ok_or_else(Vec::new)?;
+        let new_text = edit::apply(self.text, self.document.range.clone(), self.tree, placed);
+        let new_value =
+            stream::read(&new_text, 0..new_text.len(), &mut Allowance::for_text(self.text)).map_err(|_| Vec::new())?;
+        let changes = unintended_changes(&self.document.value, &new_value, self.edits);
+        if changes.is_empty() { Ok(new_text) } else { Err(changes) }
     }
-    expected == *new
+
+    /// Drops the edits that made `changes` through an alias or a merge. Returns whether there were any.
+    fn drop_causes(&self, changes: &[Path], placed: &mut Vec<Placed<'_>>) -> bool {
+        let anchors = Anchors::new(&self.tree.root);
+        let causes: HashSet<_> = changes.iter().flat_map(|path| anchors.sources_of(path)).collect();
+        let count = placed.len();
+        placed.retain(|edit| !causes.contains(&edit.site()));
+        placed.len() < count
+    }
+
+    /// The last resort, when no cause is known: tries halves until the edits at fault are found.
+    fn bisect(&mut self, placed: &[Placed<'_>]) -> Option<String> {
+        let mut accepted = Vec::new();
+        let mut pending = vec![placed];
+        let mut best = None;
+        while self.attempts_left > 0
+            && let Some(group) = pending.pop()
+        {
+            if let Ok(new_text) = self.attempt(&[&accepted, group].concat()) {
+                accepted.extend_from_slice(group);
+                best = Some(new_text);
+            } else if group.len() > 1 {
+                let (first, second) = group.split_at(group.len() / 2);
+                pending.extend([second, first]);
+            }
+        }
+        best
+    }
 }
 
 #[cfg(test)]
@@ -59,7 +88,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{manifest::Stream, path::Path};
+    use crate::{manifest::Stream, path::Segment, rules::FieldEdit};
 
     /// Each edit is a dotted path, followed by `=JSON` to set it.
     fn edited(text: &str, edits: &[&str]) -> String {
@@ -126,6 +155,54 @@ mod tests {
         check(text, &["l.0.a", "other"], "l:\n- &item\n  a: 1\n- *item\n");
         check(text, &["l.1.a"], text);
         check("a: &x 1\nb: *x\n", &["a"], "a: &x 1\nb: *x\n");
-        assert!(!is_intended(&json!({"a": 1}), &json!({"a": 2}), &[]));
+        assert_eq!(unintended_changes(&json!({"a": 1}), &json!({"a": 2}), &[]), [Path::from(["a"])]);
+        check("a: &x 1\nb: *x\nc: 1\n", &["a", "b"], "c: 1\n");
+    }
+
+    #[test]
+    fn any_number_of_shared_fields_holds_up_no_other_edit() {
+        let shared = [
+            "- m: &x {a: 1}\n  copy: *x\n",
+            "- m: {a: &x 1}\n  copy: *x\n",
+            "- m: &x {a: 1}\n  copy: {<<: [*x]}\n",
+            "- base: &x {a: 2}\n  m: {<<: *x, a: 1}\n",
+        ];
+        let list = |other: &str| (0..200).flat_map(|index| [shared[index % 4], other]).collect::<String>();
+        let edits: Vec<_> = (0..400).map(|index| format!("{index}.m.a")).collect();
+        let edits: Vec<_> = edits.iter().map(String::as_str).collect();
+        check(&list("- m: {a: 1}\n"), &edits, &list("- m: {}\n"));
+    }
+
+    #[test]
+    fn a_block_scalar_takes_in_nothing_that_followed_a_removed_field() {
+        check("d:\n  a: |+\n    x\ns:\n  p: x\n\n\n", &["s"], "d:\n  a: |+\n    x\n");
+        check("d:\n  a: |\n    x\ns:\n  p: x\n    # keep\n", &["s"], "d:\n  a: |\n    x\n# keep\n");
+        check("a: >\n  x\n\ns: 1\n\n     \nt:\n  # keep\n  p: x\n", &["s", "t"], "a: >\n  x\n\n\n# keep\n");
+        check("d:\n  a: |\n  s: 1\n   # keep\n  b: 1\n", &["d.s"], "d:\n  a: |\n  # keep\n  b: 1\n");
+        check("a: |+\n  x\n\ns: 1\n\n# keep\n\nb: 1\n", &["s"], "a: |+\n  x\n\n# keep\n\nb: 1\n");
+    }
+
+    #[test]
+    fn adding_a_field_changes_no_block_scalar() {
+        check("a: |+\n  x\n\n# note\n", &["b=1"], "a: |+\n  x\n\nb: 1\n# note\n");
+        check("l:\n- a: |\n    x", &["l.0.b=1"], "l:\n- b: 1\n  a: |\n    x");
+    }
+
+    #[test]
+    fn comment_lines_in_a_removed_field_stay() {
+        check("s:\n  a: |\n# keep\nd: {}\n", &["s"], "# keep\nd: {}\n");
+        check("m:\n  n: 1\n  s:\n    # keep\n    r: |\n      # text\n", &["m.s"], "m:\n  n: 1\n    # keep\n");
+        check("m:\n  a:\n    # one\n    x: 1\n  # two\n  b: 1\n", &["m.a", "m.b"], "m:\n  {}\n    # one\n  # two\n");
+        check("- a:\n    # keep\n    x: 1\n  b: 1\n", &["0.a"], "- \n    # keep\n  b: 1\n");
+        check("m: {a: [\n  # keep\n  1], b: 2}\n", &["m.a"], "m: {\n  # keep\n b: 2}\n");
+        check("m: {a: 1, # keep\n  b: 2}\n", &["m.b"], "m: {a: 1, # keep\n  }\n");
+    }
+
+    #[test]
+    fn edits_entries_in_unusual_forms() {
+        check("a: 1\n? b\n: 2\n!!str &k c: !!null\n", &["b", "c"], "a: 1\n");
+        check("l: [a: 1, b: 2]\n", &["l.0.a", "l.1.c=3"], "l: [{}, {b: 2, c: 3}]\n");
+        check("a: 1\nb: 2\n", &["b", "c=3"], "a: 1\nc: 3\n");
+        check("---# note\n\u{feff}a: 1\nb: 2\n", &["a", "c=3"], "---# note\n\u{feff}b: 2\nc: 3\n");
     }
 }

@@ -15,6 +15,13 @@ fn number(plain: &str) -> Option<Value> {
     if !plain.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) {
         return None;
     }
+    // After a leading dot, Go allows an underscore only between digits.
+    let is_between_digits = |(at, _): (usize, &str)| {
+        plain[..at].ends_with(|c: char| c.is_ascii_digit()) && plain[at + 1..].starts_with(|c: char| c.is_ascii_digit())
+    };
+    if plain.starts_with('.') && !plain.match_indices('_').all(is_between_digits) {
+        return None;
+    }
     let text = plain.replace('_', "").to_ascii_lowercase();
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
     let prefixes = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)];

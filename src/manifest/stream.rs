@@ -6,7 +6,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{
-    syntax::{self, MAX_DEPTH, Node},
+    parser,
+    syntax::{MAX_DEPTH, Tree},
     value::{self, Allowance},
 };
 
@@ -44,15 +45,30 @@ pub struct Stream {
 
 impl Stream {
     pub fn parse(text: &str) -> Self {
-        let (mut stream, mut allowance) =
-            (Self { documents: Vec::new(), problems: Vec::new() }, Allowance::for_text(text));
-        for range in json_values(text).unwrap_or_else(|| yaml_documents(text)) {
-            match read(text, range.clone(), &mut allowance) {
-                Ok(Value::Null) => {}
-                Ok(value) => stream.documents.push(Document { range, value }),
-                Err(problem) => stream.problems.push(explain(problem, text, range)),
-            }
+        let mut stream = Self { documents: Vec::new(), problems: Vec::new() };
+        let mut allowance = Allowance::for_text(text);
+        let mut add = |range: Range<usize>| match read(text, range.clone(), &mut allowance) {
+            Ok(Value::Null) => {}
+            Ok(value) => stream.documents.push(Document { range, value }),
+            Err(problem) => stream.problems.push(explain(problem, text, range)),
+        };
+        // kubectl reads JSON values that simply follow one another. If the first or the second is not
+        // JSON, it reads YAML from there on.
+        let mut json_count = 0;
+        let mut json_end = 0;
+        for range in json_values(text) {
+            json_count += 1;
+            json_end = range.end;
+            add(range);
         }
+        let rest = text[json_end..].trim_start();
+        if json_count < 2 {
+            yaml_documents(text, json_end).for_each(add);
+        } else if !rest.is_empty() {
+            let cause = "this is not valid JSON, and after two JSON values kubectl reads nothing else";
+            stream.problems.push(Problem::new(text.len() - rest.len(), cause));
+        }
+        stream.documents.shrink_to_fit();
         stream
     }
 }
@@ -60,26 +76,20 @@ impl Stream {
 impl Document {
     /// The document as written. It is parsed again on demand, since most documents have no finding.
     pub fn syntax<'a>(&self, text: &'a str) -> Option<Syntax<'a>> {
-        syntax::parse(text, self.range.clone()).ok()?.pop().map(Syntax)
+        parser::parse(text, self.range.clone()).ok().map(Syntax)
     }
 }
 
-pub struct Syntax<'a>(pub(super) Node<'a>);
+pub struct Syntax<'a>(pub(super) Tree<'a>);
 
 impl Syntax<'_> {
     pub fn locate(&self, path: &crate::path::Path) -> Range<usize> {
-        self.0.locate(&path.0)
+        self.0.root.locate(&path.0)
     }
 }
 
 pub(super) fn read(text: &str, range: Range<usize>, allowance: &mut Allowance) -> Result<Value, Problem> {
-    match syntax::parse(text, range)?.as_slice() {
-        [] => Ok(Value::Null),
-        [document] => value::convert(document, allowance),
-        [_, second, ..] => {
-            Err(Problem::new(second.span.start, "kubectl ignores a document that no `---` line introduces"))
-        }
-    }
+    value::convert(parser::parse(text, range)?.root, allowance)
 }
 
 /// A template's braces break YAML in many ways, at or next to the line that has them.
@@ -96,30 +106,25 @@ fn explain(problem: Problem, text: &str, document: Range<usize>) -> Problem {
     braces.map_or(Problem { at, ..problem }, Problem::unrendered)
 }
 
-/// kubectl also reads JSON objects that simply follow one another.
-fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
-    if !text.trim_start().starts_with('{') {
-        return None;
-    }
-    let (mut values, mut ranges, mut start) =
-        (serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>(), Vec::new(), 0);
-    while let Some(value) = values.next() {
-        value.ok()?;
-        ranges.push(text.len() - text[start..].trim_start().len()..values.byte_offset());
-        start = values.byte_offset();
-    }
-    Some(ranges)
+/// The JSON values at the start of a text that opens with a brace.
+fn json_values(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let json = if text.trim_start().starts_with('{') { text } else { "" };
+    let mut values = serde_json::Deserializer::from_str(json).into_iter::<IgnoredAny>();
+    std::iter::from_fn(move || {
+        let start = json.len() - json[values.byte_offset()..].trim_start().len();
+        values.next()?.ok()?;
+        Some(start..values.byte_offset())
+    })
 }
 
-/// Each starts at its `---` line.
-fn yaml_documents(text: &str) -> Vec<Range<usize>> {
-    let is_separator = |&start: &usize| text[start + 3..].chars().next().is_none_or(char::is_whitespace);
-    let starts = text.match_indices("\n---").map(|(index, _)| index + 1).filter(is_separator);
-    let bounds: Vec<_> = [0].into_iter().chain(starts).chain([text.len()]).collect();
-    let is_preamble =
-        |line: &str| line.starts_with('%') || line.trim_start().starts_with('#') || line.trim().is_empty();
-    let ranges = bounds.windows(2).map(|pair| pair[0]..pair[1]);
-    ranges.filter(|range| !text[range.clone()].lines().all(is_preamble)).collect()
+/// The documents from `start` on. Each but the first starts at its `---` line.
+fn yaml_documents(text: &str, mut start: usize) -> impl Iterator<Item = Range<usize>> {
+    let offset = start;
+    let is_separator =
+        |&at: &usize| text[at + 3..].chars().next().is_none_or(|next| next.is_whitespace() || next == '#');
+    let separators =
+        text[offset..].match_indices("\n---").map(move |(index, _)| offset + index + 1).filter(is_separator);
+    separators.chain([text.len()]).map(move |end| std::mem::replace(&mut start, end)..end)
 }
 
 #[cfg(test)]
@@ -158,6 +163,21 @@ mod tests {
         ] {
             assert_eq!(problem(text), (line, Problem::unrendered(0).cause), "{text}");
         }
+    }
+
+    #[test]
+    fn what_kubectl_would_drop_is_an_error() {
+        for text in ["a: 1\n...\nb: 2\n", "  a: 1\n\nb: 2\n", "{a: 1}\n\n{b: 2}\n", "a: 1\n%b\nc: 2\n"] {
+            let (line, cause) = problem(text);
+            assert!(line == 3 && cause.starts_with("kubectl ignores"), "{text}: {line}: {cause}");
+        }
+        assert_eq!(problem("{}\n{}\n---\na: 1\n").0, 3);
+    }
+
+    #[test]
+    fn reads_yaml_1_2_that_kubectl_refuses() {
+        let text = "a: &x.y [http://h/?q, :b]\n\t\nb:\n-\t*x.y\nc: \"\\ud83d\\ude00\"\n";
+        assert_eq!(values(text), json!([{"a": ["http://h/?q", ":b"], "b": [["http://h/?q", ":b"]], "c": "😀"}]));
     }
 
     #[test]

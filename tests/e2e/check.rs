@@ -1,5 +1,7 @@
 //! `driftgate check`: its findings, its inputs and its outputs.
 
+mod yaml;
+
 use std::process::Command;
 
 use serde_json::{Value, json};
