@@ -2,14 +2,16 @@
 
 use std::collections::HashSet;
 
+use serde_json::Value;
+
 use super::{
     Document,
     anchors::{self, Anchors},
     difference::unintended_changes,
     edit::{self, Edit, Placed},
-    stream,
+    parser,
     syntax::Tree,
-    value::Allowance,
+    value::{self, Allowance},
 };
 use crate::path::Path;
 
@@ -48,10 +50,18 @@ impl Rewriter<'_> {
     fn attempt(&mut self, placed: &[Placed<'_>]) -> Result<String, Vec<Path>> {
         self.attempts_left = self.attempts_left.checked_sub(1).ok_or_else(Vec::new)?;
         let new_text = edit::apply(self.text, self.document.range.clone(), self.tree, placed);
-        let new_value =
-            stream::read(&new_text, 0..new_text.len(), &mut Allowance::for_text(self.text)).map_err(|_| Vec::new())?;
+        let new_value = self.read_back(&new_text).ok_or_else(Vec::new)?;
         let changes = unintended_changes(&self.document.value, &new_value, self.edits);
         if changes.is_empty() { Ok(new_text) } else { Err(changes) }
+    }
+
+    /// The parser forgives more tabs than kubectl does, so an edit may not add to those in doubt.
+    fn read_back(&self, new_text: &str) -> Option<Value> {
+        let tree = parser::parse(new_text, 0..new_text.len()).ok()?;
+        if tree.layout.doubtful_tabs > self.tree.layout.doubtful_tabs {
+            return None;
+        }
+        value::convert(tree.root, &mut Allowance::for_text(self.text)).ok()
     }
 
     /// Drops the edits that made `changes` through an alias or a merge. Returns whether there were any.
@@ -196,6 +206,14 @@ mod tests {
         check("- a:\n    # keep\n    x: 1\n  b: 1\n", &["0.a"], "- \n    # keep\n  b: 1\n");
         check("m: {a: [\n  # keep\n  1], b: 2}\n", &["m.a"], "m: {\n  # keep\n b: 2}\n");
         check("m: {a: 1, # keep\n  b: 2}\n", &["m.b"], "m: {a: 1, # keep\n  }\n");
+    }
+
+    #[test]
+    fn leaves_no_tab_where_kubectl_refuses_one() {
+        check("a: 1\ns: [\n\t# keep\n\t1]\n", &["s"], "a: 1\n # keep\n");
+        check("a: |\n x\ns: [\n\t# keep\n\t1]\n", &["s"], "a: |\n x\n# keep\n");
+        check("m: {\n\ta: x,\n\tb: 'y'\n\t}\n", &["m.b"], "m: {\n\ta: x,\n\tb: 'y'\n\t}\n");
+        check("m: {\n\ta: x,\n\tb: y\n}\n", &["m.b"], "m: {\n\ta: x\n}\n");
     }
 
     #[test]

@@ -33,7 +33,8 @@ impl<'a> Text<'a> {
                 guards.extend(self.guard(scalar, &deletions));
             }
         }
-        splices.extend(guards);
+        // Where a guard and a deletion both indent a comment anew, the guard wins.
+        splices.splice(0..0, guards);
         splices.sort_by_key(|(range, _)| (range.start, !range.is_empty()));
 
         let mut out = String::new();
@@ -61,7 +62,7 @@ impl<'a> Text<'a> {
             let line = &self.all[at..self.next_line(at)];
             let indent = leading_blanks(line);
             let content = line[indent.len()..].trim_end_matches(['\r', '\n']);
-            if content.starts_with('#') && indent.len() >= scalar.indent {
+            if content.starts_with('#') && (indent.len() >= scalar.indent || indent.contains('\t')) {
                 splices.push((at..at + indent.len(), field_indent.to_owned()));
             }
             if !content.is_empty() {
@@ -84,6 +85,11 @@ impl<'a> Text<'a> {
             // The comment needs a line break before it.
             let end = if starts_line { comment.start } else { self.end_of_line(self.start_of_line(comment.start - 1)) };
             splices.push((at..end.max(at), String::new()));
+            // Only inside brackets may a tab indent a comment, and those may be gone now.
+            let indent = leading_blanks(&self.all[comment.clone()]);
+            if indent.contains('\t') {
+                splices.push((comment.start..comment.start + indent.len(), " ".repeat(indent.len())));
+            }
             at = comment.end;
         }
         splices.push((at..range.end.max(at), String::new()));

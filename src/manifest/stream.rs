@@ -88,7 +88,7 @@ impl Syntax<'_> {
     }
 }
 
-pub(super) fn read(text: &str, range: Range<usize>, allowance: &mut Allowance) -> Result<Value, Problem> {
+fn read(text: &str, range: Range<usize>, allowance: &mut Allowance) -> Result<Value, Problem> {
     value::convert(parser::parse(text, range)?.root, allowance)
 }
 

@@ -24,6 +24,8 @@ pub struct Layout {
     pub block_scalars: Vec<BlockScalar>,
     /// Where each alias is, and its anchor.
     pub aliases: Vec<(usize, Anchor)>,
+    /// How many lines start with a tab where kubectl may refuse one: outside brackets, or after a plain scalar.
+    pub doubtful_tabs: usize,
 }
 
 /// A `|` or `>` scalar. It has no closing mark, so it takes in whatever follows it with enough indentation.

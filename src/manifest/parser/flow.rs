@@ -7,12 +7,18 @@ use crate::manifest::{
 };
 
 impl<'a> Parser<'a> {
-    pub(super) fn flow_list(&mut self) -> Result<Content<'a>, Problem> {
-        Ok(Content::List(exactly_sized(self.flow_items(b']', Self::flow_list_item)?)))
-    }
-
-    pub(super) fn flow_map(&mut self) -> Result<Content<'a>, Problem> {
-        Ok(Content::Map(Map::new(self.flow_items(b'}', Self::flow_entry)?, MapStyle::Flow)))
+    pub(super) fn flow_collection(&mut self, context: Context) -> Result<Content<'a>, Problem> {
+        let outer_indent = self.flow_indent;
+        if let Context::Block { min_indent } = context {
+            self.flow_indent = Some(min_indent);
+        }
+        let content = if self.cursor.peek() == Some(b'[') {
+            Content::List(exactly_sized(self.flow_items(b']', Self::flow_list_item)?))
+        } else {
+            Content::Map(Map::new(self.flow_items(b'}', Self::flow_entry)?, MapStyle::Flow))
+        };
+        self.flow_indent = outer_indent;
+        Ok(content)
     }
 
     fn flow_items<T>(&mut self, closing: u8, item: fn(&mut Self) -> Result<T, Problem>) -> Result<Vec<T>, Problem> {

@@ -38,6 +38,10 @@ struct Parser<'a> {
     anchors: HashMap<&'a str, Anchor>,
     layout: Layout,
     depth: usize,
+    /// Inside brackets, the indentation that a block value would need in their place.
+    flow_indent: Option<usize>,
+    /// Where the latest plain scalar ends.
+    plain_end: usize,
 }
 
 /// The document in `range` of `text`. Positions count from the start of `text`.
@@ -51,7 +55,14 @@ pub fn parse(text: &str, range: Range<usize>) -> Result<Tree<'_>, Problem> {
         && serde_json::from_str::<IgnoredAny>(document).is_err();
     let at = range.start;
     let cursor = Cursor { text: &text[..range.end], at, line_start: at, token_end: at, has_unicode_breaks };
-    let mut parser = Parser { cursor, anchors: HashMap::new(), layout: Layout::default(), depth: 0 };
+    let mut parser = Parser {
+        cursor,
+        anchors: HashMap::new(),
+        layout: Layout::default(),
+        depth: 0,
+        flow_indent: None,
+        plain_end: 0,
+    };
     parser.skip_preamble();
     let root = parser.block_node(0, After::Dash)?;
     parser.expect_end()?;
@@ -105,7 +116,16 @@ impl<'a> Parser<'a> {
     /// Moves past white space and comments. Between tokens, a comment needs no space before its `#`.
     fn skip_to_token(&mut self) {
         let cursor = &mut self.cursor;
+        let first_tab_column = match self.flow_indent {
+            Some(indent) if cursor.token_end == self.plain_end => indent,
+            Some(_) => 0,
+            None => usize::MAX,
+        };
         loop {
+            cursor.skip_while(|byte| byte == b' ');
+            if cursor.peek() == Some(b'\t') && cursor.starts_line() && cursor.column() < first_tab_column {
+                self.layout.doubtful_tabs += 1;
+            }
             cursor.skip_blanks();
             if cursor.peek() == Some(b'#') {
                 let own_line = cursor.starts_line().then_some(cursor.line_start);
@@ -132,8 +152,7 @@ impl<'a> Parser<'a> {
     fn inline_node(&mut self, context: Context) -> Result<Node<'a>, Problem> {
         let start = self.cursor;
         let content = match start.peek() {
-            Some(b'[') => self.flow_list()?,
-            Some(b'{') => self.flow_map()?,
+            Some(b'[' | b'{') => self.flow_collection(context)?,
             Some(b'*') => self.alias()?,
             Some(quote @ (b'"' | b'\'')) => Content::String(scalars::quoted(&mut self.cursor, quote)?),
             Some(b'-') if start.is_at_indicator(b'-') => {
@@ -143,7 +162,11 @@ impl<'a> Parser<'a> {
                 return Err(start.problem("a value that starts with this character must be quoted"));
             }
             _ if start.is_at_indicator(b':') || start.is_at_line_end() => return Ok(self.empty_node()),
-            _ => Content::Plain(scalars::plain(&mut self.cursor, context)),
+            _ => {
+                let text = scalars::plain(&mut self.cursor, context);
+                self.plain_end = self.cursor.at;
+                Content::Plain(text)
+            }
         };
         Ok(Node::new(start.at..self.cursor.at, content))
     }
