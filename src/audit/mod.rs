@@ -1,29 +1,39 @@
-//! The audit's door: the same rules, on what is already in a cluster.
+//! `driftgate audit`: the same rules, on what is already in a cluster.
 
 mod judge;
 mod outcome;
+mod repair;
 mod scan;
+mod stop;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
-use judge::{Judge, Judged, Tally};
-use kube::Client;
+use judge::{Judge, Tally};
+use kube::{Client, api::ApiResource};
 pub use outcome::{Harm, Repair, Row};
+pub use stop::{Incomplete, Stop};
 
 use crate::{
     cluster::{
+        bypass,
         listing::{self, Failure, Kind},
         survey::Survey,
     },
     config::{Config, TrackingMethod},
     facts::Facts,
     gitops::argocd,
+    kinds,
+    object::group_version,
     report::{Note, Report},
+    text::inline,
 };
 
 /// Requests at a time: enough to hide latency, and too few to trouble an API server.
 const CONCURRENCY: usize = 4;
+
+/// The reason of the note that an audit has when it did not cover everything.
+pub const INCOMPLETE: &str = "incomplete";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -41,63 +51,52 @@ pub struct Audit {
     pub mode: Mode,
     pub dry_run: bool,
     pub progress: ProgressBar,
+    pub stop: Stop,
+}
+
+pub struct Audited {
+    pub report: Report<Row>,
+    pub incomplete: Option<Incomplete>,
+}
+
+/// One kind to list.
+struct Target<'a> {
+    client: &'a Client,
+    kind: Kind,
+    /// In Argo CD's cluster, when that is not the audited one.
+    elsewhere: bool,
+}
+
+/// What the audit could not see.
+#[derive(Default)]
+struct Gaps {
+    notes: Vec<Note>,
+    /// The first gap that fails the run without stopping it.
+    server_error: Option<Incomplete>,
+}
+
+impl Gaps {
+    /// Aggregated APIs and CRDs' conversion webhooks are often down, so only a built-in `group` fails the run.
+    fn add(&mut self, note: Note, group: &str, failure: &Failure) {
+        if kinds::is_built_in(group) && !failure.is_refusal() {
+            self.server_error.get_or_insert_with(|| Incomplete::ServerError(note.message.clone()));
+        }
+        self.notes.push(note);
+    }
 }
 
 impl Audit {
-    pub async fn run(&self) -> anyhow::Result<Report<Row>> {
-        let discovered =
-            listing::discover(&self.client).await.map_err(|cause| anyhow!("cannot reach the cluster: {cause}"))?;
-        let unavailable = discovered
-            .failures
-            .iter()
-            .map(|(api, cause)| Note::new("api-unavailable", format!("{api} was not scanned: {cause}")));
-        let mut notes: Vec<_> = unavailable.collect();
-        let mut targets: Vec<_> = discovered
-            .kinds
-            .iter()
-            .filter(|kind| self.is_scanned(kind))
-            .map(|kind| (&self.client, kind, false))
-            .collect();
-        let argocd_kinds = self.argocd_kinds().await?;
-        targets.extend(
-            self.argocd_client.iter().flat_map(|client| argocd_kinds.iter().map(move |kind| (client, kind, true))),
-        );
-
-        let survey = self.survey(&mut notes).await;
-        let facts = Facts { argocd: survey.argocd.clone(), ..Facts::default() };
-        self.progress.set_length(targets.len() as u64);
-        let scan = async |(client, kind, elsewhere): (_, &Kind, bool)| {
-            let judge = Judge {
-                resource: &kind.resource,
-                config: &self.config,
-                facts: &facts,
-                survey: &survey,
-                mode: self.mode,
-                elsewhere,
-            };
-            self.progress.set_message(kind.resource.plural.clone());
-            let namespace = self.namespace.as_deref().filter(|_| !elsewhere);
-            let scanned = scan::kind(client, namespace, &judge).await;
-            self.progress.inc(1);
-            (format!("{}.{}", kind.resource.plural, kind.resource.group), scanned)
-        };
-        let (mut tally, mut kinds, mut scans) =
-            (Tally::default(), 0, stream::iter(targets).map(scan).buffer_unordered(CONCURRENCY));
-        while let Some((name, scanned)) = scans.next().await {
-            match scanned {
-                Ok(found) => {
-                    tally.add(found);
-                    kinds += 1;
-                }
-                Err(cause) => notes.push(Note::new(
-                    "kind-not-listed",
-                    format!("{} was not scanned: {cause}", name.trim_end_matches('.')),
-                )),
-            }
-        }
+    /// An error means that nothing was found or changed.
+    pub async fn run(&self) -> anyhow::Result<Audited> {
+        let mut gaps = Gaps::default();
+        let targets = self.stop.reading(self.targets(&mut gaps)).await??;
+        let survey = self.stop.reading(self.survey(&mut gaps)).await??;
+        self.stop.reading(self.look_for_bypass(&mut gaps)).await??;
+        let (mut tally, kinds) = self.scan(targets, &survey, &mut gaps).await;
+        let Gaps { mut notes, server_error } = gaps;
         notes.sort();
         ensure!(
-            kinds > 0,
+            kinds > 0 || self.stop.cause().is_some(),
             "no kind could be listed: {}",
             notes.iter().rfind(|note| note.reason == "kind-not-listed").map_or("", |note| &note.message)
         );
@@ -105,61 +104,161 @@ impl Audit {
         notes.extend(tally.notes(kinds));
         let mut findings = self.repair(tally.judged).await;
         outcome::sort(&mut findings);
-        Ok(Report { findings, notes })
+        let incomplete = self.stop.cause().or(server_error);
+        notes.extend(incomplete.iter().map(|cause| Note::new(INCOMPLETE, format!("the audit is incomplete: {cause}"))));
+        Ok(Audited { report: Report { findings, notes }, incomplete })
     }
 
-    /// What cannot be deleted is computed, as metrics are, and so can be neither declared nor pruned. Events are never either.
+    async fn targets(&self, gaps: &mut Gaps) -> anyhow::Result<Vec<Target<'_>>> {
+        let discovered =
+            listing::discover(&self.client).await.map_err(|cause| anyhow!("cannot reach the cluster: {cause}"))?;
+        for (api, cause) in &discovered.failures {
+            gaps.add(
+                Note::new("api-unavailable", format!("{api} was not scanned: {cause}")),
+                group_version(api).0,
+                cause,
+            );
+        }
+        self.check_namespace(gaps).await?;
+        let scanned = discovered.kinds.into_iter().filter(|kind| self.is_scanned(kind));
+        let mut targets: Vec<_> = scanned.map(|kind| Target { client: &self.client, kind, elsewhere: false }).collect();
+        if let Some(client) = &self.argocd_client {
+            targets.extend(argocd_kinds(client).await?.into_iter().map(|kind| Target {
+                client,
+                kind,
+                elsewhere: true,
+            }));
+        }
+        Ok(targets)
+    }
+
+    /// A list in a namespace that does not exist is empty, and would pass for a clean one.
+    async fn check_namespace(&self, gaps: &mut Gaps) -> anyhow::Result<()> {
+        let Some(namespace) = &self.namespace else {
+            return Ok(());
+        };
+        let name = inline(namespace);
+        match listing::namespace_exists(&self.client, namespace).await {
+            Ok(exists) => ensure!(exists, "the namespace \"{name}\" does not exist"),
+            Err(cause) if cause.is_refusal() => {
+                let message = format!("cannot tell whether the namespace {name} exists: {cause}");
+                gaps.notes.push(Note::new("namespace-not-read", message));
+            }
+            Err(cause) => bail!("cannot read the namespace {name}: {cause}"),
+        }
+        Ok(())
+    }
+
+    async fn look_for_bypass(&self, gaps: &mut Gaps) -> Result<(), Incomplete> {
+        match bypass::find(&self.client).await {
+            Ok(bypassed) if bypassed.is_empty() => {}
+            Ok(bypassed) => {
+                let names = bypassed.join(" and ");
+                let message =
+                    format!("the emergency bypass is in force on {names}, so writes get past driftgate unchecked");
+                gaps.notes.push(Note::new("bypass-active", message));
+            }
+            Err(cause) if cause.is_loss_of(&self.client).await => {
+                return Err(Incomplete::Lost(format!("listing webhook configurations: {cause}")));
+            }
+            Err(cause) => {
+                let message = format!("cannot tell whether the emergency bypass is in force: {cause}");
+                gaps.notes.push(Note::new("bypass-not-read", message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns what was found, and how many kinds were listed to their end.
+    async fn scan(&self, targets: Vec<Target<'_>>, survey: &Survey, gaps: &mut Gaps) -> (Tally, usize) {
+        let facts = Facts { argocd: survey.argocd.clone(), ..Facts::default() };
+        self.progress.set_length(targets.len() as u64);
+        let scan = async |target: &Target<'_>| {
+            let resource = &target.kind.resource;
+            let judge = Judge {
+                resource,
+                config: &self.config,
+                facts: &facts,
+                survey,
+                mode: self.mode,
+                elsewhere: target.elsewhere,
+            };
+            let mut found = Tally::default();
+            let listed = self.stop.reading(self.list(target, &judge, &mut found)).await;
+            (resource.clone(), found, listed)
+        };
+        let mut tally = Tally::default();
+        let mut kinds = 0;
+        let mut scans = stream::iter(&targets).map(scan).buffer_unordered(CONCURRENCY);
+        while let Some((resource, found, listed)) = scans.next().await {
+            match listed {
+                Ok(Ok(())) => {
+                    tally.add(found);
+                    kinds += 1;
+                }
+                Ok(Err(cause)) if self.stop.cause().is_none() => {
+                    let note = Note::new("kind-not-listed", format!("{} was not scanned: {cause}", name_of(&resource)));
+                    gaps.add(note, &resource.group, &cause);
+                }
+                // The audit has stopped. The pages that were read by then are still reported.
+                _ => tally.add(found),
+            }
+        }
+        (tally, kinds)
+    }
+
+    async fn list(&self, target: &Target<'_>, judge: &Judge<'_>, found: &mut Tally) -> Result<(), Failure> {
+        self.progress.set_message(judge.resource.plural.clone());
+        let namespace = self.namespace.as_deref().filter(|_| !target.elsewhere);
+        let listed = scan::kind(target.client, namespace, judge, found).await;
+        self.progress.inc(1);
+        if let Err(cause) = &listed
+            && cause.is_loss_of(target.client).await
+        {
+            self.stop.request(Incomplete::Lost(format!("listing {}: {cause}", name_of(judge.resource))));
+        }
+        listed
+    }
+
+    /// Skips kinds with no delete verb: they are views, such as metrics, and cannot be pruned. Skips Events too.
     fn is_scanned(&self, kind: &Kind) -> bool {
         let is_event = kind.resource.kind == "Event" && matches!(kind.resource.group.as_str(), "" | "events.k8s.io");
         let can = |verb| kind.verbs.iter().any(|offered| offered == verb);
         can("list") && can("delete") && !is_event && (kind.namespaced || self.namespace.is_none())
     }
 
-    /// The kinds that are judged in Argo CD's own cluster, when that is another.
-    async fn argocd_kinds(&self) -> anyhow::Result<Vec<Kind>> {
-        let Some(client) = &self.argocd_client else {
-            return Ok(Vec::new());
-        };
-        let mut kinds =
-            listing::discover(client).await.map_err(|cause| anyhow!("cannot reach Argo CD's cluster: {cause}"))?.kinds;
-        kinds.retain(|kind| judge::is_argocds(&kind.resource));
-        let has_argocd = kinds.iter().any(|kind| kind.resource.kind == argocd::APPLICATION);
-        ensure!(has_argocd, "the cluster that --argocd-context names has no Argo CD");
-        Ok(kinds)
-    }
-
-    async fn survey(&self, notes: &mut Vec<Note>) -> Survey {
-        let survey = match &self.argocd_client {
-            Some(client) => Survey::take(client).await,
-            None if self.config.argocd.discover => Survey::take(&self.client).await,
-            None => Survey::default(),
-        };
-        let unread = |(what, cause): &(_, Failure)| {
-            Note::new("argocd-not-read", format!("Argo CD: cannot list {what}: {cause}"))
-        };
-        notes.extend(survey.failures.iter().map(unread));
+    async fn survey(&self, gaps: &mut Gaps) -> Result<Survey, Incomplete> {
+        let client = self.argocd_client.as_ref().unwrap_or(&self.client);
+        let is_wanted = self.argocd_client.is_some() || self.config.argocd.discover;
+        let survey = if is_wanted { Survey::take(client).await } else { Survey::default() };
+        for (what, cause) in &survey.failures {
+            if cause.is_loss_of(client).await {
+                return Err(Incomplete::Lost(format!("reading Argo CD: cannot list {what}: {cause}")));
+            }
+            // Whatever the kind, the API server serves it itself.
+            gaps.add(Note::new("argocd-not-read", format!("Argo CD: cannot list {what}: {cause}")), "", cause);
+        }
         if !survey.argocd.is_known() && self.config.argocd.tracking_method == TrackingMethod::Auto {
-            notes.push(Note::new(
+            gaps.notes.push(Note::new(
                 "tracking-assumed",
                 "no Argo CD was found, so label tracking is assumed; give --argocd-context, or set argocd.trackingMethod",
             ));
         }
-        survey
+        Ok(survey)
     }
+}
 
-    async fn repair(&self, judged: Vec<Judged>) -> Vec<Row> {
-        self.progress.set_message("finishing");
-        let repair = async |Judged { mut rows, patch }| {
-            if let Some(patch) = patch.filter(|_| self.mode != Mode::Report) {
-                let outcome = if self.dry_run {
-                    Repair::Planned
-                } else {
-                    patch.send(&self.client).await.map_or_else(|cause| Repair::failed(&cause), |()| Repair::Done)
-                };
-                rows.iter_mut().filter(|row| row.remedy.is_some()).for_each(|row| row.repair = Some(outcome.clone()));
-            }
-            rows
-        };
-        stream::iter(judged).map(repair).buffered(CONCURRENCY).concat().await
-    }
+/// The kinds that are judged in Argo CD's own cluster, when that is another.
+async fn argocd_kinds(client: &Client) -> anyhow::Result<Vec<Kind>> {
+    let mut kinds =
+        listing::discover(client).await.map_err(|cause| anyhow!("cannot reach Argo CD's cluster: {cause}"))?.kinds;
+    kinds.retain(|kind| judge::is_argocds(&kind.resource));
+    let has_argocd = kinds.iter().any(|kind| kind.resource.kind == argocd::APPLICATION);
+    ensure!(has_argocd, "the cluster that --argocd-context names has no Argo CD");
+    Ok(kinds)
+}
+
+/// `secrets`, `deployments.apps`.
+fn name_of(resource: &ApiResource) -> String {
+    format!("{}.{}", resource.plural, resource.group).trim_end_matches('.').to_owned()
 }

@@ -23,6 +23,8 @@ pub enum Repair {
     Planned,
     Done,
     Failed(String),
+    /// The patch was sent, and no answer says whether it was stored.
+    Unknown(String),
 }
 
 #[derive(Debug, Serialize)]
@@ -52,10 +54,11 @@ impl Row {
 
 impl Repair {
     pub fn failed(cause: &Failure) -> Self {
-        Self::Failed(match cause.code() {
-            Some(409) => "it changed during the audit; run it again".to_owned(),
-            _ => cause.to_string(),
-        })
+        match cause.code() {
+            Some(409) => Self::Failed("it changed during the audit; run it again".to_owned()),
+            _ if cause.leaves_doubt() => Self::Unknown(cause.to_string()),
+            _ => Self::Failed(cause.to_string()),
+        }
     }
 }
 

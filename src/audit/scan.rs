@@ -12,19 +12,25 @@ use crate::{
 /// How often a list is started again, when a server cannot resume one whose token has expired.
 const RESTARTS: usize = 2;
 
-pub async fn kind(client: &Client, namespace: Option<&str>, judge: &Judge<'_>) -> Result<Tally, Failure> {
+/// `tally` has what was judged so far, even if the list fails or is dropped.
+pub async fn kind(
+    client: &Client,
+    namespace: Option<&str>,
+    judge: &Judge<'_>,
+    tally: &mut Tally,
+) -> Result<(), Failure> {
     for _ in 0..RESTARTS {
-        match once(client, namespace, judge).await {
-            Err(failure) if failure.code() == Some(410) => {}
+        match once(client, namespace, judge, tally).await {
+            Err(failure) if failure.code() == Some(410) => *tally = Tally::default(),
             outcome => return outcome,
         }
     }
-    once(client, namespace, judge).await
+    once(client, namespace, judge, tally).await
 }
 
-async fn once(client: &Client, namespace: Option<&str>, judge: &Judge<'_>) -> Result<Tally, Failure> {
+async fn once(client: &Client, namespace: Option<&str>, judge: &Judge<'_>, tally: &mut Tally) -> Result<(), Failure> {
     let mut pager = Pager::new(client, judge.resource, namespace, ListParams::default());
-    let (mut tally, mut detail) = (Tally::default(), judge.first_detail());
+    let mut detail = judge.first_detail();
     loop {
         let text = pager.fetch(detail).await?;
         let page = Page::<&RawValue>::parse(&text)?;
@@ -34,10 +40,10 @@ async fn once(client: &Client, namespace: Option<&str>, judge: &Judge<'_>) -> Re
             continue;
         }
         for object in &objects {
-            judge.object(object.as_ref(), detail, &mut tally);
+            judge.object(object.as_ref(), detail, tally);
         }
         if !pager.advance(&page) {
-            return Ok(tally);
+            return Ok(());
         }
     }
 }

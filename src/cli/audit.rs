@@ -3,7 +3,7 @@ use std::{path::PathBuf, process::ExitCode};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{
-    audit::{Audit, Mode, Row},
+    audit::{Audit, Audited, Incomplete, Mode, Row, Stop},
     cluster,
     config::Config,
     report,
@@ -62,20 +62,40 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Drawn only on a terminal.
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} kinds  {wide_msg}")?;
     let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let report = super::block_on(async {
-        let connect = |context| cluster::connect_as_user(args.kubeconfig.as_deref(), context);
-        let client = connect(args.context).await?;
+    let announce = {
+        let progress = progress.clone();
+        move || {
+            drop(progress.suspend(|| super::remark("Stopping. Interrupt again not to wait for patches in flight.\n")))
+        }
+    };
+    let Audited { report, incomplete } = super::block_on(async {
+        let stop = Stop::on_signals(announce)?;
+        // Connecting may refresh an OIDC token, which must then be saved.
+        let connect = |context| stop.writing(cluster::connect_as_user(args.kubeconfig.as_deref(), context));
+        let client = connect(args.context).await??;
         let argocd_client = match args.argocd_context {
-            Some(context) => Some(connect(Some(context)).await?),
+            Some(context) => Some(connect(Some(context)).await??),
             None => None,
         };
-        Audit { client, argocd_client, namespace: args.namespace, config, mode, dry_run: args.dry_run, progress }
-            .run()
-            .await
-    })?;
+        let (namespace, dry_run) = (args.namespace, args.dry_run);
+        Audit { client, argocd_client, namespace, config, mode, dry_run, progress: progress.clone(), stop }.run().await
+    })
+    .inspect_err(|_| progress.finish_and_clear())?;
+    progress.finish_and_clear();
     match args.format {
         Format::Text => super::print_styled(&report::by_app::render(&report))?,
         Format::Json => super::print(report::json::render(&report)?)?,
     }
-    Ok(super::exit_code(report.findings.iter().any(Row::is_open)))
+    match incomplete {
+        Some(cause) => Err(cause.into()),
+        None => Ok(super::exit_code(report.findings.iter().any(Row::is_open))),
+    }
+}
+
+/// A shell reports a process that a signal ended as 128 plus the signal's number.
+pub fn interrupted_code(error: &anyhow::Error) -> Option<u8> {
+    match error.downcast_ref()? {
+        Incomplete::Interrupted(signal) => u8::try_from(128 + signal).ok(),
+        Incomplete::Lost(_) | Incomplete::ServerError(_) => None,
+    }
 }

@@ -54,7 +54,7 @@ pub fn run() -> ExitCode {
     };
     outcome.unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "error: {error:#}");
-        ExitCode::from(FAILED)
+        ExitCode::from(audit::interrupted_code(&error).unwrap_or(FAILED))
     })
 }
 
@@ -85,5 +85,9 @@ fn write_out(mut out: impl Write, bytes: &[u8]) -> io::Result<()> {
 }
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // Do not wait for an exec plugin or a name lookup that has been given up on.
+    runtime.shutdown_background();
+    outcome
 }

@@ -1,6 +1,6 @@
 //! Discovery, paged lists and guarded patches, for `audit`.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use axum::http::{self, HeaderValue, header};
 use futures_util::{StreamExt, stream};
@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::time::timeout;
 
-use super::describe;
+use super::{causes, describe};
 use crate::{gitops::writer::AUDIT_MANAGER, json::null_as_default, object::group_version};
 
 const DISCOVERY_TIME: Duration = Duration::from_secs(10);
@@ -45,6 +45,57 @@ impl Failure {
             _ => None,
         }
     }
+
+    /// Whether a server turned down this one request for a reason of its own, such as a missing permission.
+    pub fn is_refusal(&self) -> bool {
+        self.code().is_some_and(|code| code < 500 && code != 401)
+    }
+
+    /// Whether the whole cluster is gone, rather than one API of it.
+    ///
+    /// A dead aggregated API and a load balancer with no API server behind it give the same errors, so in those cases
+    /// this asks for something that the API server itself reads from etcd.
+    pub async fn is_loss_of(&self, client: &Client) -> bool {
+        match self {
+            Self::Api(kube::Error::Service(_) | kube::Error::HyperError(_) | kube::Error::Auth(_)) => true,
+            _ if self.is_refusal() => false,
+            _ => read(client, "/api/v1/namespaces?limit=1").await.is_err_and(|failure| !failure.is_refusal()),
+        }
+    }
+
+    /// Whether a write that failed like this may have been stored all the same.
+    pub fn leaves_doubt(&self) -> bool {
+        match self {
+            // 500 is the API server's own verdict, as when a webhook is down. Higher codes are gateways and time-outs.
+            Self::Api(kube::Error::Api(status)) => status.code > 500,
+            Self::Api(error) => !causes(error)
+                .filter_map(|cause| cause.downcast_ref::<io::Error>())
+                .any(|cause| cause.kind() == io::ErrorKind::ConnectionRefused),
+            Self::TimedOut(_) | Self::Unreadable => true,
+            Self::Request => false,
+        }
+    }
+}
+
+async fn read(client: &Client, target: &str) -> Result<String, Failure> {
+    let request = http::Request::get(target).body(Vec::new()).map_err(|_| Failure::Request)?;
+    within(DISCOVERY_TIME, || client.request_text(request.clone())).await
+}
+
+/// Needs the right to get that namespace, or to list namespaces.
+pub async fn namespace_exists(client: &Client, name: &str) -> Result<bool, Failure> {
+    if !name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')) {
+        return Ok(false);
+    }
+    match read(client, &format!("/api/v1/namespaces/{name}")).await {
+        Ok(_) => Ok(true),
+        Err(failure) if failure.code() == Some(404) => Ok(false),
+        Err(failure) if failure.code() == Some(403) => {
+            let list = read(client, &format!("/api/v1/namespaces?fieldSelector=metadata.name%3D{name}")).await?;
+            Ok(!Page::<serde::de::IgnoredAny>::parse(&list)?.items.is_empty())
+        }
+        Err(failure) => Err(failure),
+    }
 }
 
 /// Sends a request, and again for as long as the server asks us to slow down.
@@ -74,6 +125,7 @@ pub struct Discovered {
     pub failures: Vec<(String, Failure)>,
 }
 
+/// Fails if the cluster cannot be reached, or is lost on the way.
 pub async fn discover(client: &Client) -> Result<Discovered, Failure> {
     let mut versions = vec!["v1".to_owned()];
     for group in within(DISCOVERY_TIME, || client.list_api_groups()).await?.groups {
@@ -87,13 +139,18 @@ pub async fn discover(client: &Client) -> Result<Discovered, Failure> {
             "v1" => within(DISCOVERY_TIME, || client.list_core_api_resources("v1")).await,
             other => within(DISCOVERY_TIME, || client.list_api_group_resources(other)).await,
         };
-        (api_version, answer)
+        let is_lost = match &answer {
+            Ok(_) => false,
+            Err(failure) => failure.is_loss_of(client).await,
+        };
+        (api_version, answer, is_lost)
     };
     let mut answers = stream::iter(versions).map(ask).buffered(16);
     let mut discovered = Discovered { kinds: Vec::new(), failures: Vec::new() };
-    while let Some((api_version, answer)) = answers.next().await {
+    while let Some((api_version, answer, is_lost)) = answers.next().await {
         let resources = match answer {
             Ok(list) => list.resources,
+            Err(failure) if is_lost => return Err(failure),
             Err(failure) => {
                 discovered.failures.push((api_version, failure));
                 continue;

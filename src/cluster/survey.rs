@@ -37,6 +37,8 @@ pub struct Survey {
     hasher: RandomState,
     /// By a hash of app and object, as there is one for every object that Argo CD manages.
     standings: HashMap<u64, Standing>,
+    /// For each name of an Application, the namespaces that have one.
+    namespaces: HashMap<String, Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -110,8 +112,9 @@ impl Survey {
                     namespace: &resource.namespace,
                     name: &resource.name,
                 };
-                self.standings.insert(self.key(&name, &id), standing);
+                self.standings.insert(self.key(&namespace, &name, &id), standing);
             }
+            self.namespaces.entry(name.clone()).or_default().push(namespace.clone());
             apps.insert((namespace, name), uid);
         };
         pager.for_each(visit).await?;
@@ -119,13 +122,24 @@ impl Survey {
         Ok(())
     }
 
-    /// `app` as a marker names it.
+    /// `app` as a marker names it: `<namespace>_<name>`, or the bare name of an app in Argo CD's own namespace.
     pub fn standing(&self, app: &str, id: &Identity<'_>) -> Option<Standing> {
-        let name = app.split_once('_').map_or(app, |(_, name)| name);
-        self.standings.get(&self.key(name, id)).copied()
+        let lookup = |namespace: &str, name: &str| self.standings.get(&self.key(namespace, name, id)).copied();
+        if let Some((namespace, name)) = app.split_once('_') {
+            return lookup(namespace, name);
+        }
+        let homes = self.namespaces.get(app)?.iter().filter(|namespace| self.may_be_home(namespace));
+        // Where the name fits several apps and one of them declares the object, it is left alone.
+        homes.filter_map(|namespace| lookup(namespace, app)).min_by_key(|standing| *standing != Standing::Declared)
     }
 
-    fn key(&self, app: &str, id: &Identity<'_>) -> u64 {
-        self.hasher.hash_one((app, id))
+    /// Whether Argo CD runs in `namespace`. If no installation could be seen, it may run anywhere.
+    fn may_be_home(&self, namespace: &str) -> bool {
+        let mut homes = self.argocd.settings.keys().chain(self.argocd.versions.keys()).peekable();
+        homes.peek().is_none() || homes.any(|home| home == namespace)
+    }
+
+    fn key(&self, namespace: &str, app: &str, id: &Identity<'_>) -> u64 {
+        self.hasher.hash_one((namespace, app, id))
     }
 }

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{Report, count};
 use crate::{
-    audit::{Harm, Repair, Row},
+    audit::{Harm, INCOMPLETE, Repair, Row},
     text::{inline, one_line},
 };
 
@@ -34,6 +34,7 @@ fn row(row: &Row) -> String {
         Some(Repair::Planned) => format!("    plan: {remedy}\n"),
         Some(Repair::Done) => format!("    done: {remedy}\n"),
         Some(Repair::Failed(cause)) => format!("    could not {remedy}: {}\n", one_line(cause)),
+        Some(Repair::Unknown(cause)) => format!("    sent, but may not be done: {remedy} ({})\n", one_line(cause)),
     });
     format!(
         "  {style}{harm}{urgency}{style:#}  {}\n    {}: {}. {}\n{repair}",
@@ -51,5 +52,7 @@ fn summary(report: &Report<Row>) -> String {
         _ if open == total => format!("{}.", count(total, "finding")),
         _ => format!("{}: {} done, {open} left.", count(total, "finding"), total - open),
     };
-    format!("{BOLD}{text}{BOLD:#}\n")
+    let is_incomplete = report.notes.iter().any(|note| note.reason == INCOMPLETE);
+    let warning = if is_incomplete { "The audit is incomplete. " } else { "" };
+    format!("{BOLD}{warning}{text}{BOLD:#}\n")
 }

@@ -14,7 +14,7 @@ use crate::{object::Identity, rules::Finding, text::one_line};
 #[derive(Debug, Serialize)]
 pub struct Report<Row> {
     pub findings: Vec<Row>,
-    /// Remarks, and what could not be judged. They do not fail a run.
+    /// Remarks, and what could not be judged. They are no findings.
     pub notes: Vec<Note>,
 }
 
