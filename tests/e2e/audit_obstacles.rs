@@ -1,5 +1,11 @@
 //! `driftgate audit` when the cluster does not make it easy.
 
+mod kubeconfig;
+mod notes;
+mod oidc;
+mod proxy;
+mod stopping;
+
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
@@ -18,8 +24,22 @@ struct Seen {
     accept: String,
 }
 
+/// What the relay does in place of passing a request on.
+#[derive(Clone, Copy, Debug)]
+enum Fault {
+    HangUp,
+    Status(u16),
+}
+
 /// A plain-HTTP relay to the API server, which lets a test act just before each request. Returns a kubeconfig for it.
 fn relay(cluster: &Cluster, before: impl Fn(&Seen) + Send + Sync + 'static) -> String {
+    faulty_relay(cluster, move |seen| {
+        before(seen);
+        None
+    })
+}
+
+fn faulty_relay(cluster: &Cluster, before: impl Fn(&Seen) -> Option<Fault> + Send + Sync + 'static) -> String {
     let listener = TcpListener::bind((loopback_address(), 0)).unwrap();
     let direct = std::fs::read_to_string(&cluster.kubeconfig).unwrap();
     let kubeconfig = cluster.scratch.write(
@@ -36,7 +56,7 @@ fn relay(cluster: &Cluster, before: impl Fn(&Seen) + Send + Sync + 'static) -> S
     kubeconfig
 }
 
-fn forward(mut stream: &TcpStream, api: &Api, before: &dyn Fn(&Seen)) {
+fn forward(mut stream: &TcpStream, api: &Api, before: &dyn Fn(&Seen) -> Option<Fault>) {
     let mut reader = BufReader::new(stream);
     let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)).unwrap_or_default().to_owned();
@@ -48,7 +68,12 @@ fn forward(mut stream: &TcpStream, api: &Api, before: &dyn Fn(&Seen)) {
         return;
     };
     let seen = Seen { method: method.to_owned(), target: target.to_owned(), accept: header("accept: ") };
-    before(&seen);
+    if let Some(fault) = before(&seen) {
+        if let Fault::Status(code) = fault {
+            let _ = write!(stream, "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
+        }
+        return;
+    }
     let answer =
         api.relay(method, target, &[("accept", &seen.accept), ("content-type", &header("content-type: "))], &body);
     let _ = write!(
