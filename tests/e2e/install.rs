@@ -1,5 +1,7 @@
 //! The installed chart: its filters, permissions, Events and `helm test`.
 
+mod upgrade;
+
 use serde_json::{Value, json};
 use testkit::{objects::*, *};
 
