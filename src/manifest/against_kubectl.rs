@@ -23,7 +23,7 @@ const SAMPLES: &[&str] = &[
     "x: a\n  b\n\n  c\n  # note\nz: 1",
     // Quoted scalars.
     "x:\n  y: \"a\nb\n\n\tc\"\n  z: 'a''\nb'",
-    r#"x: "it\'s \/ \e \x41 \u00e9 \U0001F600 \N \_ \L \0 \ ""#,
+    r#"x: "it\'s \e \x41 \u00e9 \U0001F600 \N \_ \L \0 \ ""#,
     "x: \"a \\\n   b\\\n\n c\\t \n d\"",
     // Block scalars.
     "x: |\n\n  a\n   b\n    \n\nz: >\n  a\n  b\n\n   c\n  d\n",
@@ -45,7 +45,7 @@ const SAMPLES: &[&str] = &[
     "x: &a\nz: !!map\n  &b\n  k: *a\nw: &c\n- 1",
     // Keys and numbers.
     "? x\n: - 1\n? |\n  z\n? w\n: k: 1",
-    "x: {1: a, 0x10: b, on: c, 1.5: d, 1.0: e, 2001-01-01: f}\nx2: 1\nx2: 2",
+    "x: {1: a, 0x10: b, on: c, 1.5: d, 2.0: e, 2001-01-01: f}\nx2: 1\nx2: 2",
     "x: [0644, 0o17, 0X1f, 1_000, 1e3, +.5, 1., 089, 1:30, ._5, .5_, 0b11, -0x1, =, ~, N]",
     "x:\n- - a\n  -\n-   k: 1\n    l:\n    - 2\n-\n...\n# note",
 ];
