@@ -21,7 +21,7 @@ use crate::{
         survey::Survey,
     },
     config::{Config, TrackingMethod},
-    facts::Facts,
+    facts::{CRD_WATCH, Crds, Facts, Listing},
     gitops::argocd,
     kinds,
     object::group_version,
@@ -91,8 +91,9 @@ impl Audit {
         let mut gaps = Gaps::default();
         let targets = self.stop.reading(self.targets(&mut gaps)).await??;
         let survey = self.stop.reading(self.survey(&mut gaps)).await??;
+        let facts = self.facts(&targets, &survey, &mut gaps);
         self.stop.reading(self.look_for_bypass(&mut gaps)).await??;
-        let (mut tally, kinds) = self.scan(targets, &survey, &mut gaps).await;
+        let (mut tally, kinds) = self.scan(targets, &survey, &facts, &mut gaps).await;
         let Gaps { mut notes, server_error } = gaps;
         notes.sort();
         ensure!(
@@ -170,19 +171,12 @@ impl Audit {
     }
 
     /// Returns what was found, and how many kinds were listed to their end.
-    async fn scan(&self, targets: Vec<Target<'_>>, survey: &Survey, gaps: &mut Gaps) -> (Tally, usize) {
-        let facts = Facts { argocd: survey.argocd.clone(), ..Facts::default() };
+    async fn scan(&self, targets: Vec<Target<'_>>, survey: &Survey, facts: &Facts, gaps: &mut Gaps) -> (Tally, usize) {
         self.progress.set_length(targets.len() as u64);
         let scan = async |target: &Target<'_>| {
             let resource = &target.kind.resource;
-            let judge = Judge {
-                resource,
-                config: &self.config,
-                facts: &facts,
-                survey,
-                mode: self.mode,
-                elsewhere: target.elsewhere,
-            };
+            let judge =
+                Judge { resource, config: &self.config, facts, survey, mode: self.mode, elsewhere: target.elsewhere };
             let mut found = Tally::default();
             let listed = self.stop.reading(self.list(target, &judge, &mut found)).await;
             (resource.clone(), found, listed)
@@ -238,13 +232,23 @@ impl Audit {
             // Whatever the kind, the API server serves it itself.
             gaps.add(Note::new("argocd-not-read", format!("Argo CD: cannot list {what}: {cause}")), "", cause);
         }
-        if !survey.argocd.is_known() && self.config.argocd.tracking_method == TrackingMethod::Auto {
+        Ok(survey)
+    }
+
+    fn facts(&self, targets: &[Target<'_>], survey: &Survey, gaps: &mut Gaps) -> Facts {
+        let mut crds = Crds::default();
+        for Target { kind, .. } in targets.iter().filter(|target| !kinds::is_built_in(&target.kind.resource.group)) {
+            crds.insert(&name_of(&kind.resource), &kind.resource.group, &kind.resource.kind, [].into());
+        }
+        let facts =
+            Facts { argocd: survey.argocd.clone(), crds: crds.into(), watches: [(CRD_WATCH, Listing::Current)].into() };
+        if facts.suggests_remote_argocd() && self.config.argocd.tracking_method == TrackingMethod::Auto {
             gaps.notes.push(Note::new(
                 "tracking-assumed",
-                "no Argo CD was found, so label tracking is assumed; give --argocd-context, or set argocd.trackingMethod",
+                "neither Argo CD nor Flux was found, so label tracking is assumed; give --argocd-context, or set argocd.trackingMethod",
             ));
         }
-        Ok(survey)
+        facts
     }
 }
 

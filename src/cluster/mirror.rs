@@ -134,6 +134,9 @@ fn cause(error: &watcher::Error) -> Option<String> {
     match error {
         // The server has compacted its history, and wants a new list.
         WatchError(status) if status.code == 410 => None,
+        // A kind whose CRD is new is not served for a moment.
+        InitialListFailed(kube::Error::Api(status)) if matches!(status.code, 404 | 429) => None,
+        WatchStartFailed(kube::Error::Api(status)) if status.code == 429 => None,
         InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => Some(describe(error)),
         error => Some(error.to_string()),
     }

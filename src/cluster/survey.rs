@@ -44,6 +44,8 @@ pub struct Survey {
 #[derive(Deserialize)]
 struct Application {
     metadata: ObjectMeta,
+    #[serde(default)]
+    spec: serde_json::Value,
     status: Option<Status>,
 }
 
@@ -97,7 +99,7 @@ impl Survey {
     async fn read_apps(&mut self, client: &Client) -> Result<(), Failure> {
         let mut apps = Apps::new();
         let pager = Pager::new(client, &argocd::applications(), None, ListParams::default());
-        let visit = |Application { metadata, status }| {
+        let visit = |Application { metadata, spec, status }| {
             let [namespace, name, uid] =
                 [metadata.namespace, metadata.name, metadata.uid].map(Option::unwrap_or_default);
             for resource in status.and_then(|status| status.resources).unwrap_or_default() {
@@ -115,6 +117,10 @@ impl Survey {
                 self.standings.insert(self.key(&namespace, &name, &id), standing);
             }
             self.namespaces.entry(name.clone()).or_default().push(namespace.clone());
+            let mut options = spec["syncPolicy"]["syncOptions"].as_array().into_iter().flatten();
+            if options.any(|option| option == "RespectIgnoreDifferences=true") {
+                Arc::make_mut(&mut self.argocd.respecting_ignores).insert((namespace.clone(), name.clone()));
+            }
             apps.insert((namespace, name), uid);
         };
         pager.for_each(visit).await?;
