@@ -1,10 +1,15 @@
 //! Everything that one run was given: its files, their documents, and the objects in those.
 
-use std::{fmt, path::PathBuf};
+use std::{collections::HashSet, fmt, os::unix::fs::MetadataExt, path::PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
 
+use super::{
+    Obstacle,
+    kustomize::{self, Repository, Usage},
+    secrets, signs,
+};
 use crate::{
     manifest::{self, Document, Found, Origin, Problem, Source, Stream},
     object::{Identity, group_version},
@@ -15,9 +20,12 @@ use crate::{
 
 pub struct Input {
     pub files: Vec<File>,
+    pub repository: Repository,
     /// Inputs that could not be read at all.
     failures: Vec<Failure>,
     skipped: usize,
+    /// The names of those skipped files that could not be parsed.
+    unparsed: Vec<String>,
 }
 
 pub struct File {
@@ -25,6 +33,19 @@ pub struct File {
     pub stream: Stream,
     /// Beside a kustomization, files patch one another, so each is compared only with itself.
     pub stands_alone: bool,
+    /// With every link resolved. Standard input and pipes have none.
+    pub real_path: Option<PathBuf>,
+    /// Why `fix` must not change any of it.
+    pub obstacle: Option<Obstacle>,
+    role: Role,
+}
+
+/// What the repository's kustomizations take a file for.
+#[derive(Clone, Copy)]
+enum Role {
+    Resource,
+    Patch,
+    Unlisted,
 }
 
 /// A part of the input that could not be checked. It fails the run.
@@ -56,7 +77,8 @@ pub struct Item<'a> {
 
 impl Input {
     pub fn read(paths: &[PathBuf]) -> Self {
-        let mut input = Self { files: Vec::new(), failures: Vec::new(), skipped: 0 };
+        let repository = Repository::around(paths);
+        let mut input = Self { files: Vec::new(), repository, failures: Vec::new(), skipped: 0, unparsed: Vec::new() };
         for found in manifest::find(paths) {
             match found {
                 Found::Named(origin) => input.add(&origin, true),
@@ -67,54 +89,65 @@ impl Input {
                 }
             }
         }
+        let named = NamedPaths::new(paths);
+        for file in &mut input.files {
+            file.obstacle = file.content_obstacle(&input.repository).or_else(|| file.link_obstacle(&named));
+        }
         input
     }
 
     fn add(&mut self, origin: &Origin, was_named: bool) {
+        let path = match origin {
+            Origin::File(path) => Some(path),
+            Origin::Stdin => None,
+        };
+        let real_path = path.and_then(|path| path.canonicalize().ok());
+        let role = match &real_path {
+            Some(path) if self.repository.is_resource(path) => Role::Resource,
+            Some(path) if matches!(self.repository.usage(path), Some(Usage::Patch(_))) => Role::Patch,
+            _ => Role::Unlisted,
+        };
+        let is_expected = was_named || matches!(role, Role::Resource);
         let source = match Source::read(origin) {
             Ok(source) => source,
+            Err(_) if !is_expected && origin.sample().is_some_and(|sample| !signs::of_manifest(&sample)) => {
+                return self.skip_unparsed(origin);
+            }
             Err(error) => {
                 return self.failures.push(Failure { file: origin.name(), line: None, message: error.to_string() });
             }
         };
-        let (stands_alone, is_json) = match origin {
-            Origin::File(path) => (
-                ["kustomization.yaml", "kustomization.yml", "Kustomization"]
-                    .iter()
-                    .any(|name| path.with_file_name(name).is_file()),
-                path.extension().is_some_and(|extension| extension == "json"),
-            ),
-            Origin::Stdin => (false, false),
-        };
-        // Many tools keep settings in JSON with comments.
-        if is_json && !was_named && !source.text.contains("apiVersion") {
+        // Large data files and settings with comments are common in JSON, and not worth parsing.
+        let is_json = path.is_some_and(|path| path.extension().is_some_and(|extension| extension == "json"));
+        if is_json && !is_expected && !source.text.contains("apiVersion") {
             self.skipped += 1;
             return;
         }
-        let file = File { stream: parse(&source.text), source, stands_alone };
-        if was_named
-            || !file.stream.problems.is_empty()
-            || file.stream.documents.iter().any(|document| !items(document).is_empty())
-        {
-            self.files.push(file);
+        let stream = parse(&source.text);
+        let has_objects = stream.documents.iter().any(|document| !items(document).is_empty());
+        let is_broken = !stream.problems.is_empty();
+        if was_named || has_objects || (is_broken && (is_expected || signs::of_manifest(&source.text))) {
+            let stands_alone = path.and_then(|path| path.parent()).and_then(kustomize::kustomization_in).is_some();
+            self.files.push(File { source, stream, stands_alone, real_path, obstacle: None, role });
+        } else if is_broken {
+            self.skip_unparsed(origin);
         } else {
             self.skipped += 1;
         }
     }
 
+    fn skip_unparsed(&mut self, origin: &Origin) {
+        self.skipped += 1;
+        self.unparsed.push(origin.name());
+    }
+
+    /// The whole objects, without patches.
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        self.files.iter().flat_map(|file| &file.stream.documents).flat_map(items)
+        self.files.iter().flat_map(|file| file.stream.documents.iter().flat_map(|document| file.objects(document)))
     }
 
     pub fn failures(&self) -> Vec<Failure> {
-        let problems = self.files.iter().flat_map(|File { source, stream, .. }| {
-            let failure = |problem: &Problem| Failure {
-                file: source.origin.name(),
-                line: Some(source.line(problem.at).0),
-                message: problem.cause.clone(),
-            };
-            stream.problems.iter().map(failure)
-        });
+        let problems = self.files.iter().flat_map(File::failures);
         self.failures.iter().cloned().chain(problems).collect()
     }
 
@@ -130,12 +163,22 @@ impl Input {
                 ));
             }
         }
+        for file in &self.unparsed {
+            let message = format!("{file}: passed over, as it cannot be parsed and shows no sign of a manifest");
+            notes.push(Note::new("no-manifest", message));
+        }
+        let checked = self.items().count();
+        let all = self.files.iter().flat_map(|file| &file.stream.documents).flat_map(items).count();
+        if all > checked {
+            let patches = count(all - checked, "Kustomize patch document");
+            notes.push(Note::new("patch", format!("passed over {patches}; check the output of `kustomize build` too")));
+        }
         if self.skipped > 0 {
             notes.push(Note::new("skipped", format!("skipped {} with no manifests", count(self.skipped, "file"))));
         }
         notes.push(Note::new(
             "checked",
-            format!("checked {} in {}", count(self.items().count(), "object"), count(self.files.len(), "file")),
+            format!("checked {} in {}", count(checked, "object"), count(self.files.len(), "file")),
         ));
         notes
     }
@@ -147,24 +190,91 @@ impl File {
         self.source.set_text(text);
     }
 
+    /// The objects of one of its documents. A patch is only a part of an object, so it is none.
+    pub fn objects<'a>(&self, document: &'a Document) -> Vec<Item<'a>> {
+        let mut found = items(document);
+        match self.role {
+            Role::Resource => {}
+            Role::Patch => found.clear(),
+            Role::Unlisted => found.retain(|item| !kustomize::has_directives(item.value)),
+        }
+        found
+    }
+
     /// Whether any of its text may be a Secret's data.
     pub fn may_hold_secret(&self) -> bool {
-        !self.stream.problems.is_empty() || self.stream.documents.iter().any(holds_secret)
+        secrets::in_text(&self.source.text)
+            || self.stream.documents.iter().any(|document| secrets::in_value(&document.value))
+    }
+
+    /// Whether the lines of a document may hold a Secret's data. JSON objects can share a line, and an object that
+    /// does is treated as if its neighbour were a Secret, if the file has one.
+    pub fn may_show_secret(&self, document: &Document, file_has_secret: impl FnOnce() -> bool) -> bool {
+        let (before, rest) = self.source.text.split_at(document.range.start);
+        let (own, after) = rest.split_at(document.range.len());
+        let starts_line = before.is_empty() || before.ends_with('\n');
+        let ends_line = after.is_empty() || own.ends_with('\n') || after.starts_with(['\r', '\n']);
+        if starts_line && ends_line {
+            secrets::in_text(own) || secrets::in_value(&document.value)
+        } else {
+            file_has_secret()
+        }
+    }
+
+    fn failures(&self) -> Vec<Failure> {
+        let Self { source, stream, .. } = self;
+        let is_secret = !stream.problems.is_empty() && self.may_hold_secret();
+        let failure = |problem: &Problem| {
+            let (line, start) = source.line(problem.at);
+            let written = source.text[start..].lines().next().unwrap_or_default();
+            let message = if is_secret { secrets::unquoted(&problem.cause, written) } else { problem.cause.clone() };
+            Failure { file: source.origin.name(), line: Some(line), message }
+        };
+        stream.problems.iter().map(failure).collect()
+    }
+
+    fn content_obstacle(&self, repository: &Repository) -> Option<Obstacle> {
+        // SOPS signs all documents of a file together.
+        if self.stream.documents.iter().any(|document| is_encrypted(&document.value)) {
+            return Some(Obstacle::Sops);
+        }
+        if !self.stream.problems.is_empty() {
+            return Some(Obstacle::BrokenFile);
+        }
+        repository.usage(self.real_path.as_ref()?).map(Obstacle::from)
+    }
+
+    fn link_obstacle(&self, named: &NamedPaths) -> Option<Obstacle> {
+        let metadata = self.real_path.as_ref()?.metadata().ok().filter(|metadata| metadata.is_file())?;
+        if !named.contains(self.real_path.as_ref()?) {
+            return Some(Obstacle::LinkLeavesTree);
+        }
+        (metadata.nlink() > 1).then_some(Obstacle::HardLink)
     }
 }
 
-/// Also one that is wrapped in another object, as in a template or a policy.
-pub fn holds_secret(document: &Document) -> bool {
-    fn search(value: &Value) -> bool {
-        match value {
-            Value::Object(fields) => {
-                matches!(value["kind"].as_str(), Some("Secret" | "SecretList")) || fields.values().any(search)
-            }
-            Value::Array(items) => items.iter().any(search),
-            _ => false,
-        }
+/// The real paths of the files and folders that the command line lets `fix` write to.
+struct NamedPaths(HashSet<PathBuf>);
+
+impl NamedPaths {
+    fn new(paths: &[PathBuf]) -> Self {
+        // A hook names every changed file, links included, so a link to a file must stay within its own folder.
+        let real_path = |path: &PathBuf| {
+            let real = path.canonicalize().ok()?;
+            let folder = std::path::absolute(path).ok()?.parent().and_then(|folder| folder.canonicalize().ok());
+            (real.is_dir() || real.starts_with(folder?)).then_some(real)
+        };
+        Self(paths.iter().filter_map(real_path).collect())
     }
-    search(&document.value)
+
+    fn contains(&self, real_path: &std::path::Path) -> bool {
+        real_path.ancestors().any(|path| self.0.contains(path))
+    }
+}
+
+/// Whether a document has the `sops` block that decryption checks and then removes.
+pub fn is_encrypted(document: &Value) -> bool {
+    ["mac", "lastmodified", "version"].iter().any(|field| !document["sops"][field].is_null())
 }
 
 /// A template can also be valid YAML, with its braces inside a name.
@@ -193,18 +303,19 @@ fn collect<'a>(
     path: &mut Path,
     found: &mut Vec<Item<'a>>,
 ) {
-    let (Some(api_version), Some(kind)) =
-        (value["apiVersion"].as_str().or(implied.0), value["kind"].as_str().or(implied.1))
-    else {
-        return;
-    };
-    if let (Some(item_kind), Some(list)) = (kind.strip_suffix("List"), value["items"].as_array()) {
-        let implied = if item_kind.is_empty() { (None, None) } else { (Some(api_version), Some(item_kind)) };
+    let api_version = value["apiVersion"].as_str().or(implied.0);
+    let Some(kind) = value["kind"].as_str().or(implied.1) else { return };
+    // kubectl needs no `apiVersion` on a list, nor a kind that ends in `List`.
+    let is_list = kind.ends_with("List") || value["metadata"]["name"].is_null();
+    if let Some(list) = value["items"].as_array().filter(|_| is_list) {
+        let item_kind = kind.strip_suffix("List").filter(|kind| !kind.is_empty());
+        let implied = (item_kind.and(api_version), item_kind);
         for (index, item) in list.iter().enumerate() {
             path.within("items", |path| path.within(index, |path| collect(item, implied, path, found)));
         }
         return;
     }
+    let Some(api_version) = api_version else { return };
     let (group, version) = group_version(api_version);
     let [namespace, name] = ["namespace", "name"].map(|field| value["metadata"][field].as_str().unwrap_or_default());
     // A tool's own settings, such as a kustomization, look like an object and never reach a cluster.

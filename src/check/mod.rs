@@ -1,9 +1,14 @@
 //! The door for manifests: the same rules, on exactly what Git declares.
 
 mod catalog;
+mod fix;
 mod input;
+mod kustomize;
 mod neighbours;
+mod obstacle;
 mod row;
+mod secrets;
+mod signs;
 
 use std::{
     cell::LazyCell,
@@ -12,8 +17,10 @@ use std::{
 
 pub use catalog::Catalog;
 pub use input::{Failure, File, Input};
-use input::{Item, holds_secret, items};
+use input::{Item, is_encrypted};
+use kustomize::Treatment;
 use neighbours::{Neighbours, Position};
+pub use obstacle::Obstacle;
 pub use row::Row;
 use row::{Columns, Fix};
 use serde::Serialize;
@@ -22,14 +29,11 @@ use crate::{
     config::{Action, Config, RuleId},
     kinds::Scope,
     manifest::{self, Document},
-    path::Path,
+    path::{Path, Segment},
     report::{Found, Note, Report, count},
     rules::{self, Manifest},
     text::inline,
 };
-
-/// One fix can make room for another, as when it empties a map.
-const MAX_ROUNDS: usize = 4;
 
 pub struct Checker {
     pub config: Config,
@@ -39,8 +43,18 @@ pub struct Checker {
 #[derive(Serialize)]
 pub struct Outcome {
     #[serde(flatten)]
-    pub report: Report<Row>,
+    pub report: Report<Entry>,
     pub errors: Vec<Failure>,
+}
+
+/// One finding of a report.
+#[derive(Serialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub row: Row,
+    /// Why `fix` leaves it, although the rule has a fix.
+    #[serde(rename = "unfixableBecause", skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Obstacle>,
 }
 
 impl Checker {
@@ -51,17 +65,21 @@ impl Checker {
             file.stream
                 .documents
                 .iter()
-                .flat_map(items)
+                .flat_map(|document| file.objects(document))
                 .for_each(|item| neighbours.note_autoscaler(unit(index), &item));
         }
         let (mut report, mut places) =
             (Report { findings: Vec::new(), notes: Vec::new() }, Places { input, parsed: HashMap::new() });
-        for (file_index, File { source, stream, .. }) in input.files.iter().enumerate() {
+        for (file_index, file) in input.files.iter().enumerate() {
+            let File { source, stream, .. } = file;
+            let has_secret = LazyCell::new(|| file.may_hold_secret());
             let (first, mut columns) = (report.findings.len(), Columns::default());
             for (document_index, document) in stream.documents.iter().enumerate() {
-                let (syntax, is_secret) =
-                    (LazyCell::new(|| document.syntax(&source.text)), LazyCell::new(|| holds_secret(document)));
-                for item in self.scoped(document) {
+                let syntax = LazyCell::new(|| document.syntax(&source.text));
+                let is_secret = LazyCell::new(|| file.may_show_secret(document, || *has_secret));
+                for item in self.scoped(file, document) {
+                    let treatment =
+                        LazyCell::new(|| Some(input.repository.treatment(file.real_path.as_ref()?, item.value)));
                     let earlier =
                         neighbours.declare(unit(file_index), &item, (file_index, document_index, item.path.clone()));
                     let manifest = Manifest {
@@ -73,6 +91,9 @@ impl Checker {
                         earlier: earlier.map(|position| places.describe(&position)),
                     };
                     for mut finding in rules::check(&manifest, &self.config) {
+                        if is_for_tool(&finding.path, item.value) {
+                            continue;
+                        }
                         let path = Path([item.path.0.as_slice(), &finding.path.0].concat());
                         let key = syntax
                             .as_ref()
@@ -85,42 +106,35 @@ impl Checker {
                             ));
                             continue;
                         }
-                        let edit = finding.edits.pop().filter(|_| self.config.action(finding.rule) != Action::Warn);
+                        let edit = finding.edits.pop();
+                        let obstacle = edit
+                            .as_ref()
+                            .and_then(|_| self.obstacle(finding.rule, &finding.path, file, treatment.as_ref()));
+                        let edit = edit.filter(|_| obstacle.is_none());
                         let fix =
                             edit.map(|edit| Fix { file: file_index, document: document_index, edit: (path, edit) });
-                        report.findings.push(Row { fixable: fix.is_some(), fix, ..row });
+                        report.findings.push(Entry { row: Row { fixable: fix.is_some(), fix, ..row }, obstacle });
                     }
                 }
             }
-            report.findings[first..].sort_by_key(|row| (row.line, row.column));
+            report.findings[first..].sort_by_key(|entry| (entry.row.line, entry.row.column));
         }
         report.notes.extend(self.gaps(input));
         report.notes.extend(input.notes());
         Outcome { report, errors: input.failures() }
     }
 
-    /// Fixes the texts in `input`. Returns how many findings there were, and what is left. A file
-    /// with a broken document is not changed.
-    pub fn fix(&self, input: &mut Input) -> (usize, Outcome) {
-        let mut outcome = self.check(input);
-        let found = outcome.report.findings.len();
-        for _ in 0..MAX_ROUNDS {
-            let mut edits = BTreeMap::<usize, BTreeMap<usize, Vec<_>>>::new();
-            for fix in outcome.report.findings.iter().filter_map(|row| row.fix.as_ref()) {
-                edits.entry(fix.file).or_default().entry(fix.document).or_default().push(fix.edit.clone());
-            }
-            let changed = edits.into_iter().filter(|(file, edits)| rewrite(&mut input.files[*file], edits)).count();
-            if changed == 0 {
-                break;
-            }
-            outcome = self.check(input);
+    /// Why the field at `path` must not be edited.
+    fn obstacle(&self, rule: RuleId, path: &Path, file: &File, treatment: Option<&Treatment<'_>>) -> Option<Obstacle> {
+        if self.config.action(rule) == Action::Warn {
+            return Some(Obstacle::OnlyWarns);
         }
-        (found, outcome)
+        file.obstacle.clone().or_else(|| treatment?.dependency_on(path).map(Obstacle::from))
     }
 
     /// A document's objects, with no namespace where the kind is known to have none.
-    fn scoped<'a>(&self, document: &'a Document) -> Vec<Item<'a>> {
-        let mut found = items(document);
+    fn scoped<'a>(&self, file: &File, document: &'a Document) -> Vec<Item<'a>> {
+        let mut found = file.objects(document);
         for item in found.iter_mut().filter(|item| self.catalog.scope(&item.id) == Some(Scope::Cluster)) {
             item.id.namespace = "";
             item.is_cluster_scoped = true;
@@ -148,20 +162,13 @@ impl Checker {
     }
 }
 
-/// Returns whether the file changed.
-fn rewrite(file: &mut File, edits: &BTreeMap<usize, Vec<manifest::Edit>>) -> bool {
-    let (text, mut new_text, mut copied) = (&file.source.text, String::new(), 0);
-    for (&index, edits) in edits.iter().filter(|_| file.stream.problems.is_empty()) {
-        let document = &file.stream.documents[index];
-        if let Some(rewritten) = manifest::rewrite(text, document, edits) {
-            new_text.extend([&text[copied..document.range.start], &rewritten]);
-            copied = document.range.end;
-        }
+/// Whether a field is for SOPS or Kustomize, which take it out before the object is applied.
+fn is_for_tool(path: &Path, object: &serde_json::Value) -> bool {
+    match path.0.as_slice() {
+        [Segment::Key(first), ..] if first == "sops" => is_encrypted(object),
+        [.., Segment::Key(last)] => kustomize::is_directive(last),
+        _ => false,
     }
-    if copied > 0 {
-        file.set_text(new_text + &text[copied..]);
-    }
-    copied > 0
 }
 
 /// Names the places of earlier declarations, parsing each of their documents at most once more.

@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use super::manifests::Manifests;
 use crate::{
-    check::Failure,
+    check::{Failure, File, Obstacle},
     manifest::Origin,
     report::{count, diff, snippets},
 };
@@ -23,41 +23,55 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let is_filter = args.manifests.reads_stdin() && !args.diff;
     ensure!(!is_filter || args.manifests.paths.len() == 1, "`-` makes fix a filter, which takes no other path");
     let (checker, mut input) = args.manifests.load()?;
-    let originals: Vec<_> = input.files.iter().map(|file| file.source.text.clone()).collect();
+    // A Secret may be in the very text that a fix removes, so it is looked for first.
+    let remember = |file: &File| (file.source.text.clone(), args.diff && file.may_hold_secret());
+    let originals: Vec<_> = input.files.iter().map(remember).collect();
     let (found, mut outcome) = checker.fix(&mut input);
 
     let mut changed = 0;
-    for (file, original) in input.files.iter().zip(&originals) {
+    let mut unwritten = Vec::new();
+    for (file, (original, may_hold_secret)) in input.files.iter_mut().zip(originals) {
         let source = &file.source;
         let written = match &source.origin {
             Origin::Stdin if is_filter => Ok(super::print(source.bytes())?),
-            _ if source.text == *original => continue,
-            Origin::File(path) if !args.diff => source.save(path, original),
-            origin => Ok(super::print(diff::render(&origin.name(), original, &source.text, file.may_hold_secret()))?),
+            _ if source.text == original => continue,
+            Origin::File(path) if !args.diff => source.save(path, &original),
+            _ => Ok(super::print(difference(file, &original, may_hold_secret))?),
         };
         match written {
-            Ok(()) => changed += usize::from(source.text != *original),
-            Err(error) => outcome.errors.push(Failure {
-                file: source.origin.name(),
-                line: None,
-                message: format!("not fixed: {error}"),
-            }),
+            Ok(()) => changed += usize::from(source.text != original),
+            Err(error) => {
+                let message = format!("not fixed: {error:#}");
+                unwritten.push(Failure { file: source.origin.name(), line: None, message });
+                file.set_text(original);
+                file.obstacle = Some(Obstacle::NotWritten);
+            }
         }
+    }
+    if !unwritten.is_empty() {
+        outcome = checker.left_in(&input);
+        outcome.errors.append(&mut unwritten);
     }
 
     let left = &outcome.report.findings;
-    let mut summary = format!(
+    let summary = format!(
         "{} {}; {} of {} left.",
         if args.diff { "Would change" } else { "Changed" },
         count(changed, "file"),
         left.len(),
         count(found, "finding")
     );
-    if left.iter().any(|row| row.fixable) {
-        summary += " Some need an edit by hand: they are shared through an anchor, or their file has an error.";
-    }
     super::remark(&format!("{}{}{summary}\n", snippets::errors(&outcome.errors), snippets::details(&outcome)))?;
     // In a pipeline, what only a person can cure must not stop a release.
     let has_findings = !is_filter && (!left.is_empty() || (args.diff && changed > 0));
     Ok(if outcome.errors.is_empty() { super::exit_code(has_findings) } else { super::FAILED.into() })
+}
+
+fn difference(file: &File, original: &str, may_hold_secret: bool) -> String {
+    let name = file.source.origin.name();
+    if may_hold_secret {
+        diff::render_without_values(&name, &file.changes_since(original))
+    } else {
+        diff::render(&name, original, &file.source.text)
+    }
 }

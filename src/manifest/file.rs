@@ -1,18 +1,22 @@
 //! Reading one input, and writing it back as it was encoded.
 
+mod replace;
+
 use std::{
     cell::OnceCell,
     fs::{self, File},
-    io::{self, Read, Write},
-    os::unix::fs::MetadataExt,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 
 use crate::text::{self, Encoding};
 
 const MAX_BYTES: u64 = 128 << 20;
+
+/// How much of an unreadable file is searched for signs of a manifest.
+const SAMPLE_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Origin {
@@ -33,6 +37,15 @@ impl Origin {
             Self::Stdin => "<stdin>".to_owned(),
             Self::File(path) => path.strip_prefix(".").unwrap_or(path).display().to_string(),
         }
+    }
+
+    /// The start of a file that is no valid text, with its ASCII characters legible even if it is UTF-16.
+    pub fn sample(&self) -> Option<String> {
+        let Self::File(path) = self else { return None };
+        let mut bytes = Vec::new();
+        File::open(path).ok()?.take(SAMPLE_BYTES).read_to_end(&mut bytes).ok()?;
+        bytes.retain(|&byte| byte != 0);
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
 
@@ -78,18 +91,7 @@ impl Source {
 
     /// Replaces the file in one step, provided that it still holds `original`. A link is followed, not replaced.
     pub fn save(&self, path: &Path, original: &str) -> anyhow::Result<()> {
-        let path = fs::canonicalize(path)?;
-        let metadata = fs::metadata(&path)?;
-        ensure!(metadata.is_file(), "not a regular file; use `driftgate fix -` as a filter");
-        ensure!(!metadata.permissions().readonly(), "the file is read-only");
-        let mut new = tempfile::NamedTempFile::new_in(path.parent().context("no folder")?)?;
-        new.write_all(&self.bytes())?;
-        // Only root may give a file away, and only root's run would change its owner.
-        let _ = std::os::unix::fs::fchown(new.as_file(), Some(metadata.uid()), Some(metadata.gid()));
-        new.as_file().set_permissions(metadata.permissions())?;
-        new.as_file().sync_all()?;
-        ensure!(fs::read(&path)? == self.encoding.encode(original), "the file changed meanwhile");
-        new.persist(&path)?;
-        Ok(())
+        ensure!(fs::metadata(path)?.is_file(), "not a regular file; use `driftgate fix -` as a filter");
+        replace::replace(&fs::canonicalize(path)?, &self.encoding.encode(original), &self.bytes())
     }
 }

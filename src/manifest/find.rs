@@ -1,12 +1,10 @@
 //! From the paths on a command line to the inputs that they stand for.
 
 use std::{
-    collections::HashSet,
+    collections::{HashSet, VecDeque},
     fs,
     path::{Path, PathBuf},
 };
-
-use walkdir::WalkDir;
 
 use super::Origin;
 
@@ -22,35 +20,72 @@ pub enum Found {
 
 /// In a stable order, and each file once. Hidden files and folders, such as `.git`, are passed over.
 pub fn find(paths: &[PathBuf]) -> Vec<Found> {
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
-    let mut is_new = |path: &Path| seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
+    let mut walk = Walk::default();
     for path in paths {
-        if path == Path::new("-") || !path.is_dir() {
+        if path != Path::new("-") && path.is_dir() {
+            walk.folder(path);
+            // Links come last, so that a file goes by its own name where it has one in the folder.
+            while let Some(link) = walk.links.pop_front() {
+                walk.link(link);
+            }
+        } else if walk.is_new(path) {
             let origin = if path == Path::new("-") { Origin::Stdin } else { Origin::File(path.clone()) };
-            found.extend(is_new(path).then_some(Found::Named(origin)));
-            continue;
+            walk.found.push(Found::Named(origin));
         }
-        let is_visible =
-            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
-        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible) {
-            match entry {
-                Ok(entry) if entry.file_type().is_dir() || !is_new(entry.path()) => {}
-                Ok(entry) if entry.file_type().is_file() && may_be_manifest(entry.path()) => {
-                    found.push(Found::InFolder(Origin::File(entry.into_path())))
-                }
-                Ok(_) => found.push(Found::Other),
-                Err(error) if error.loop_ancestor().is_some() => {}
-                Err(error) => {
-                    let path = error.path().unwrap_or(path).to_owned();
-                    // A dangling link matters only if it might have led to a manifest.
-                    let matters = may_be_manifest(&path) || path.is_dir();
-                    let cause = error.io_error().map(ToString::to_string).unwrap_or_default();
-                    found.push(if matters { Found::Unreadable(path, cause) } else { Found::Other });
-                }
+    }
+    walk.found
+}
+
+#[derive(Default)]
+struct Walk {
+    found: Vec<Found>,
+    /// Files and folders, by their real paths. No folder is entered twice, however many links lead to it.
+    seen: HashSet<PathBuf>,
+    links: VecDeque<PathBuf>,
+}
+
+impl Walk {
+    fn is_new(&mut self, path: &Path) -> bool {
+        self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()))
+    }
+
+    fn folder(&mut self, folder: &Path) {
+        if !self.is_new(folder) {
+            return;
+        }
+        let mut entries = match fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+            Ok(entries) => entries,
+            Err(error) => return self.found.push(Found::Unreadable(folder.to_owned(), error.to_string())),
+        };
+        entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        for entry in entries {
+            match entry.file_type() {
+                Ok(file_type) if file_type.is_symlink() => self.links.push_back(entry.path()),
+                Ok(file_type) => self.entry(file_type, entry.path()),
+                Err(error) => self.found.push(Found::Unreadable(entry.path(), error.to_string())),
             }
         }
     }
-    found
+
+    fn link(&mut self, link: PathBuf) {
+        match fs::metadata(&link) {
+            Ok(target) => self.entry(target.file_type(), link),
+            // A dangling link matters only if it might have led to a manifest.
+            Err(error) if may_be_manifest(&link) => self.found.push(Found::Unreadable(link, error.to_string())),
+            Err(_) => self.found.push(Found::Other),
+        }
+    }
+
+    fn entry(&mut self, file_type: fs::FileType, path: PathBuf) {
+        if file_type.is_dir() {
+            self.folder(&path);
+        } else if !file_type.is_file() || !may_be_manifest(&path) {
+            self.found.push(Found::Other);
+        } else if self.is_new(&path) {
+            self.found.push(Found::InFolder(Origin::File(path)));
+        }
+    }
 }
 
 fn may_be_manifest(path: &Path) -> bool {

@@ -1,9 +1,12 @@
 //! Workflow commands, which GitHub Actions shows as annotations.
 
-use crate::{check::Outcome, text::one_line};
+use crate::{
+    check::{Entry, Outcome},
+    text::one_line,
+};
 
 pub fn render(outcome: &Outcome) -> String {
-    let findings = outcome.report.findings.iter().map(|row| {
+    let findings = outcome.report.findings.iter().map(|Entry { row, .. }| {
         let (found, file) = (&row.found, property(&row.file));
         let message = data(&found.summary());
         format!("::error file={file},line={},col={},title={}::{message}\n", row.line, row.column, found.rule)

@@ -3,12 +3,16 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::{check::Outcome, config::RuleId, rules};
+use crate::{
+    check::{Entry, Outcome},
+    config::RuleId,
+    rules,
+};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn log(outcome: &Outcome) -> Value {
-    let results = outcome.report.findings.iter().map(|row| {
+    let results = outcome.report.findings.iter().map(|Entry { row, .. }| {
         let found = &row.found;
         json!({"ruleId": found.rule, "level": "error", "message": {"text": found.summary()}, "locations": locations(&row.file, row.line, row.column)})
     });

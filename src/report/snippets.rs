@@ -5,13 +5,13 @@ use anstyle::AnsiColor;
 
 use super::count;
 use crate::{
-    check::{Failure, Outcome, Row},
+    check::{Entry, Failure, Outcome},
     text::one_line,
 };
 
 pub fn render(outcome: &Outcome) -> String {
     let rows = &outcome.report.findings;
-    let summary = match (rows.len(), rows.iter().filter(|row| row.fixable).count()) {
+    let summary = match (rows.len(), rows.iter().filter(|entry| entry.row.fixable).count()) {
         (0, _) if outcome.errors.is_empty() => "No findings.".to_owned(),
         (0, _) => "No findings in what could be read.".to_owned(),
         (found, 0) => format!("{}.", count(found, "finding")),
@@ -23,7 +23,7 @@ pub fn render(outcome: &Outcome) -> String {
 /// Findings and notes, with no summary.
 pub fn details(outcome: &Outcome) -> String {
     let renderer = Renderer::styled().term_width(260);
-    outcome.report.findings.iter().map(|row| finding(row, &renderer)).collect::<String>()
+    outcome.report.findings.iter().map(|entry| finding(entry, &renderer)).collect::<String>()
         + &super::notes(&outcome.report.notes)
 }
 
@@ -32,7 +32,7 @@ pub fn errors(errors: &[Failure]) -> String {
     errors.iter().map(|error| format!("{style}error{style:#}: {error}\n")).collect()
 }
 
-fn finding(row: &Row, renderer: &Renderer) -> String {
+fn finding(Entry { row, obstacle }: &Entry, renderer: &Renderer) -> String {
     let (found, excerpt) = (&row.found, &row.excerpt);
     // The renderer makes the excerpt's control characters visible.
     let mark = AnnotationKind::Primary.span(excerpt.marked.clone()).label(found.identity().to_string());
@@ -41,6 +41,7 @@ fn finding(row: &Row, renderer: &Renderer) -> String {
         .primary_title(&found.message)
         .id(found.rule)
         .element(snippet)
-        .element(Level::HELP.message(&found.cure));
+        .element(Level::HELP.message(&found.cure))
+        .elements(obstacle.iter().map(|obstacle| Level::NOTE.message(format!("`fix` leaves this: {obstacle}"))));
     renderer.render(&[group]) + "\n\n"
 }

@@ -126,7 +126,7 @@ fn in_a_folder_one_bad_file_hides_no_other() {
         ("app/values.yaml", "replicas: 2"),
         ("app/tsconfig.json", "{/* no manifest */}"),
         ("app/.git/x.yaml", "["),
-        ("app/broken.yaml", "a: 1\nb: [\n"),
+        ("app/broken.yaml", "kind: Service\nb: [\n"),
         ("app/named.yaml", "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a-{{ .Release.Name }}\n"),
         ("app/template.yml", "kind: Service\n{{- if .Values.x }}\n"),
         ("app/deep/role.JSON", &role),
@@ -135,8 +135,13 @@ fn in_a_folder_one_bad_file_hides_no_other() {
     ] {
         folder.write(name, content);
     }
-    folder.write("app/latin1.yaml", b"a: caf\xe9");
-    std::fs::File::create(folder.path("app/huge.yaml")).unwrap().set_len(129 << 20).unwrap();
+    folder.write("app/latin1.yaml", b"kind: caf\xe9");
+    std::fs::File::options()
+        .write(true)
+        .open(folder.write("app/huge.yaml", "kind: List\n"))
+        .unwrap()
+        .set_len(129 << 20)
+        .unwrap();
     std::os::unix::fs::symlink(folder.path("app"), folder.path("app/loop")).unwrap();
 
     let found = in_folder(&folder, "check --format=json app app/deep/role.JSON absent.yaml", "");

@@ -1,5 +1,9 @@
 //! `driftgate fix`, and the recipes in `docs/manifests.md`.
 
+mod files;
+mod kustomize;
+mod secrets;
+
 use std::{
     fs,
     os::unix::fs::{PermissionsExt, symlink},
