@@ -1,6 +1,6 @@
 //! Everything that one run was given: its files, their documents, and the objects in those.
 
-use std::{collections::HashSet, fmt, os::unix::fs::MetadataExt, path::PathBuf};
+use std::{fmt, path::PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     Obstacle,
     kustomize::{self, Repository, Usage},
-    secrets, signs,
+    protection, secrets, signs,
 };
 use crate::{
     manifest::{self, Document, Found, Origin, Problem, Source, Stream},
@@ -89,10 +89,7 @@ impl Input {
                 }
             }
         }
-        let named = NamedPaths::new(paths);
-        for file in &mut input.files {
-            file.obstacle = file.content_obstacle(&input.repository).or_else(|| file.link_obstacle(&named));
-        }
+        protection::protect(&mut input.files, &input.repository, paths);
         input
     }
 
@@ -232,49 +229,6 @@ impl File {
         };
         stream.problems.iter().map(failure).collect()
     }
-
-    fn content_obstacle(&self, repository: &Repository) -> Option<Obstacle> {
-        // SOPS signs all documents of a file together.
-        if self.stream.documents.iter().any(|document| is_encrypted(&document.value)) {
-            return Some(Obstacle::Sops);
-        }
-        if !self.stream.problems.is_empty() {
-            return Some(Obstacle::BrokenFile);
-        }
-        repository.usage(self.real_path.as_ref()?).map(Obstacle::from)
-    }
-
-    fn link_obstacle(&self, named: &NamedPaths) -> Option<Obstacle> {
-        let metadata = self.real_path.as_ref()?.metadata().ok().filter(|metadata| metadata.is_file())?;
-        if !named.contains(self.real_path.as_ref()?) {
-            return Some(Obstacle::LinkLeavesTree);
-        }
-        (metadata.nlink() > 1).then_some(Obstacle::HardLink)
-    }
-}
-
-/// The real paths of the files and folders that the command line lets `fix` write to.
-struct NamedPaths(HashSet<PathBuf>);
-
-impl NamedPaths {
-    fn new(paths: &[PathBuf]) -> Self {
-        // A hook names every changed file, links included, so a link to a file must stay within its own folder.
-        let real_path = |path: &PathBuf| {
-            let real = path.canonicalize().ok()?;
-            let folder = std::path::absolute(path).ok()?.parent().and_then(|folder| folder.canonicalize().ok());
-            (real.is_dir() || real.starts_with(folder?)).then_some(real)
-        };
-        Self(paths.iter().filter_map(real_path).collect())
-    }
-
-    fn contains(&self, real_path: &std::path::Path) -> bool {
-        real_path.ancestors().any(|path| self.0.contains(path))
-    }
-}
-
-/// Whether a document has the `sops` block that decryption checks and then removes.
-pub fn is_encrypted(document: &Value) -> bool {
-    ["mac", "lastmodified", "version"].iter().any(|field| !document["sops"][field].is_null())
 }
 
 /// A template can also be valid YAML, with its braces inside a name.

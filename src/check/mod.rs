@@ -6,6 +6,7 @@ mod input;
 mod kustomize;
 mod neighbours;
 mod obstacle;
+mod protection;
 mod row;
 mod secrets;
 mod signs;
@@ -16,11 +17,12 @@ use std::{
 };
 
 pub use catalog::Catalog;
+use input::Item;
 pub use input::{Failure, File, Input};
-use input::{Item, is_encrypted};
 use kustomize::Treatment;
 use neighbours::{Neighbours, Position};
 pub use obstacle::Obstacle;
+use protection::is_encrypted;
 pub use row::Row;
 use row::{Columns, Fix};
 use serde::Serialize;

@@ -72,6 +72,8 @@ fn difference(file: &File, original: &str, may_hold_secret: bool) -> String {
     if may_hold_secret {
         diff::render_without_values(&name, &file.changes_since(original))
     } else {
-        diff::render(&name, original, &file.source.text)
+        // To `git apply`, a byte order mark is a part of the first line.
+        let mark = if file.source.bytes().starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+        diff::render(&name, &[mark, original].concat(), &[mark, &file.source.text].concat())
     }
 }

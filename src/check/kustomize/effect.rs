@@ -57,7 +57,9 @@ impl fmt::Display for Cause {
         match self {
             Self::UsesField => f.write_str("has a patch, a replacement or a variable that may use this field"),
             Self::SelectsByField => f.write_str("may select or refer to the object by this field"),
-            Self::Namesake => f.write_str("builds another object that differs from this one only by namespace"),
+            Self::Namesake => {
+                f.write_str("builds another object of this kind and name, and tells them apart by namespace")
+            }
             Self::Unknown(what) => write!(f, "has {what}, so the effect on its build is unknown"),
         }
     }

@@ -69,6 +69,11 @@ impl Repository {
                 repository.files.extend(file.canonicalize());
             }
         }
+        // A kustomization right in a shared folder, such as the home folder, is in no root.
+        let real_paths: Vec<_> = paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        for folder in real_paths.iter().flat_map(|path| path.ancestors()).collect::<BTreeSet<_>>() {
+            repository.add_all(Layer::in_folder(folder));
+        }
         repository
     }
 
@@ -138,7 +143,7 @@ impl Repository {
         found
     }
 
-    /// A layer that builds both `object` and one that differs from it only by namespace.
+    /// A layer that builds both `object` and another of its kind and name.
     fn layer_with_namesake(&self, file: &Path, object: &Value) -> Option<&Layer> {
         let including = self.including(file);
         if including.is_empty() {
@@ -148,7 +153,9 @@ impl Repository {
         let mut declarations = self.declarations.borrow_mut();
         let by_name = declarations.entry(kind.to_owned()).or_insert_with(|| self.declarations_of(kind));
         let namesakes = by_name.get(text(&object["metadata"]["name"]))?.iter();
-        let mut others = namesakes.filter(|other| other.namespace != text(&object["metadata"]["namespace"]));
+        let namespace = text(&object["metadata"]["namespace"]);
+        // One with the same namespace counts too, since an overlay may have moved it to another.
+        let mut others = namesakes.filter(|other| other.file != file || other.namespace != namespace);
         let shared = others.find_map(|other| self.including(&other.file).intersection(&including).next().copied());
         shared.map(|index| &self.layers[index])
     }

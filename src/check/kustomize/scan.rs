@@ -20,8 +20,12 @@ const STICKY_BIT: u32 = 0o1000;
 
 /// The folders to search, none inside another.
 pub fn roots(paths: &[PathBuf]) -> Vec<PathBuf> {
-    let files = paths.iter().filter(|path| path.as_os_str() != "-");
-    let mut roots: Vec<_> = files.filter_map(|path| root(&path.canonicalize().ok()?)).collect();
+    let named = paths.iter().filter(|path| path.is_file() || path.is_dir());
+    // A link and its target may be in different repositories.
+    let beside_links =
+        named.clone().filter(|path| path.is_symlink()).map(|link| Path::new(".").join(link.with_file_name("")));
+    let mut roots: Vec<_> =
+        named.cloned().chain(beside_links).filter_map(|path| root(&path.canonicalize().ok()?)).collect();
     roots.sort();
     roots.dedup_by(|inner, outer| inner.starts_with(outer));
     roots

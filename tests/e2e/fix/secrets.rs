@@ -39,8 +39,8 @@ fn no_output_shows_a_secret_in_any_hiding_place() {
 fn a_diff_applies_to_the_files_with_no_secret_and_harms_no_other() {
     let folder = Scratch::default();
     let secret = format!("{SECRET}  uid: b\n");
-    let reader = format!("{MAP}data: {{a: reads a Secret by secretKeyRef, b: 'kind: SecretStore'}}\n");
-    folder.write("a.yaml", format!("{reader}status: {{a: 1}}\n"));
+    let reader = format!("\u{feff}data: {{a: reads a Secret by secretKeyRef, b: 'kind: SecretStore'}}\n{MAP}");
+    folder.write("a.yaml", reader.replace("apiVersion", "status: {a: 1}\napiVersion"));
     folder.write("b.yaml", &secret);
     let diff = in_folder(&folder, "fix --diff a.yaml b.yaml", "").failed_with("#   Secret a: remove metadata.uid\n");
     run(Command::new("git").current_dir(folder.root()).args(["apply", "-p0"]), diff.output).succeeded();
