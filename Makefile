@@ -1,7 +1,7 @@
 CARGO ?= cargo
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: demo test test-argocd bench fuzz lint docs
+.PHONY: demo test test-argocd bench fuzz lint fmt docs
 
 demo: ## Show the rules at work on a throw-away control plane
 	$(CARGO) build --locked --bin driftgate --example demo
@@ -27,8 +27,14 @@ fuzz: ## Ten minutes of cargo-fuzz on the review parser
 
 lint:
 	$(CARGO) fmt --all --check
+	rustfmt --edition 2024 --check src/rules/*.rs
 	$(CARGO) check --locked --all-targets --all-features
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 
-docs: ## Regenerate docs/rules.md from the rules' source
-	UPDATE_DOCS=1 $(CARGO) test --locked --test e2e the_rules_page_is_current
+# cargo fmt does not see the modules that the rules' registry declares.
+fmt: ## Format the source
+	$(CARGO) fmt --all
+	rustfmt --edition 2024 src/rules/*.rs
+
+docs: ## Regenerate the rules page, the README's table and the chart's share of the rules
+	UPDATE_DOCS=1 $(CARGO) test --locked --lib generated

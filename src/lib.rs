@@ -4,27 +4,17 @@
 
 #![cfg_attr(not(any(test, fuzzing)), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
-mod admission;
-mod audit;
-mod check;
+// `docs/architecture.md` gives the order of these layers. Each imports only from those below it.
 mod cli;
-mod cluster;
-mod config;
-mod facts;
+mod commands;
+mod engine;
 mod gitops;
-mod json;
-mod kinds;
-mod manifest;
-mod metrics;
-mod object;
-mod path;
-mod pki;
-mod report;
+mod model;
 mod rules;
-mod schema;
-mod server;
-mod text;
+mod sinks;
+mod sources;
+mod telemetry;
 
-#[cfg(fuzzing)]
-pub use admission::invariants::check as check_invariants;
 pub use cli::run;
+#[cfg(fuzzing)]
+pub use commands::serve::webhook::invariants::check as check_invariants;

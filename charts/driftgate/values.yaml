@@ -14,15 +14,19 @@ controllerTimeoutSeconds: 2
 
 # Turn every deny and fix into warn, and every failure policy into Ignore.
 observe: false
-# For each rule, an action: deny, fix, warn or "off".
+# For each rule, an action: deny, fix, warn or "off". Some rules act only in `driftgate check` and `driftgate fix`, and
+# are here so that one file can serve everywhere. `make docs` generates this section.
 rules:
+  # Finds a manifest that declares `status`.
   status-in-manifest:
     action: deny
     # When to refuse the empty status that generators print on a new CRD: deny, warn, or auto, which refuses it from
     # kubectl and from an Argo CD that compares a CRD's status.
     stubs: auto
+  # Finds a namespace on a cluster-scoped kind.
   namespace-on-cluster-scoped:
     action: fix
+  # Finds a tracking label or annotation that a controller copied.
   copied-tracking:
     action: fix
     # Also act on objects that have an owner, for tools that prune by label alone.
@@ -33,23 +37,41 @@ rules:
     annotations: []
     # What is safe for a generator's objects, such as {group: example.com, kind: Session, remedy: strip}.
     generators: []
+  # Finds a manifest too large for client-side apply.
   oversized-last-applied:
     action: fix
+  # Finds a field that the server drops.
   pruned-field:
     action: warn
+  # Finds an object that two apps declare.
   two-owners:
     action: warn
+  # Finds Argo CD controllers that race.
   duplicate-sync:
     action: warn
+  # Finds server-side apply without its diff.
   server-side-apply-diff:
     action: warn
-  # These act only in `driftgate check` and `driftgate fix`. They are here so that one file can serve everywhere.
-  default-in-list: {action: fix}
-  dropped-empty-value: {action: fix}
-  server-owned-metadata: {action: fix}
-  aggregated-role-rules: {action: fix}
-  replicas-with-autoscaler: {action: warn}
-  duplicate-object: {action: warn}
+  # Finds a default that the server fills in inside a list.
+  default-in-list:
+    action: fix
+  # Finds an empty value that the server drops from a CRD.
+  dropped-empty-value:
+    action: fix
+  # Finds metadata that only the cluster may set.
+  server-owned-metadata:
+    action: fix
+  # Finds `rules` on an aggregated ClusterRole.
+  aggregated-role-rules:
+    action: fix
+  # Finds `replicas` on a workload that is autoscaled.
+  replicas-with-autoscaler:
+    action: warn
+  # Finds one object that is declared twice.
+  duplicate-object:
+    action: warn
+# End of the generated values.
+
 # Writes that no rule judges. A name that ends in * is a prefix.
 exemptions:
   namespaces: []

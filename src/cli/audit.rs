@@ -2,11 +2,12 @@ use std::{path::PathBuf, process::ExitCode};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::fail_on::FailOn;
 use crate::{
-    audit::{Audit, Audited, Incomplete, Mode, Row, Stop},
-    cluster,
-    config::Config,
-    report,
+    commands::audit::{Audit, Audited, Incomplete, Mode, Stop},
+    engine::{Config, Engine},
+    sinks::{self, report::audit::AuditFinding},
+    sources::cluster,
 };
 
 /// Show what is already wrong in a cluster, and what enforcing would do
@@ -31,6 +32,9 @@ pub struct Args {
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    /// The least severity of a finding that makes the exit code 1
+    #[arg(long, value_enum, value_name = "SEVERITY", default_value = "error")]
+    fail_on: FailOn,
     /// Strip or shield copied markers, as the webhook would have
     #[arg(long, group = "change")]
     fix: bool,
@@ -78,17 +82,29 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             None => None,
         };
         let (namespace, dry_run) = (args.namespace, args.dry_run);
-        Audit { client, argocd_client, namespace, config, mode, dry_run, progress: progress.clone(), stop }.run().await
+        Audit {
+            client,
+            argocd_client,
+            namespace,
+            engine: Engine::new(config),
+            mode,
+            dry_run,
+            progress: progress.clone(),
+            stop,
+        }
+        .run()
+        .await
     })
     .inspect_err(|_| progress.finish_and_clear())?;
     progress.finish_and_clear();
     match args.format {
-        Format::Text => super::print_styled(&report::by_app::render(&report))?,
-        Format::Json => super::print(report::json::render(&report)?)?,
+        Format::Text => super::print_styled(&sinks::by_app::render(&report))?,
+        Format::Json => super::print(sinks::json::render(&report)?)?,
     }
+    let fails = |finding: &AuditFinding| finding.is_open() && args.fail_on.is_met_by(finding.found.severity);
     match incomplete {
         Some(cause) => Err(cause.into()),
-        None => Ok(super::exit_code(report.findings.iter().any(Row::is_open))),
+        None => Ok(super::exit_code(report.findings.iter().any(fails))),
     }
 }
 

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
-use super::manifests::Manifests;
-use crate::report::{github, json, sarif, snippets};
+use super::{fail_on::FailOn, manifests::Manifests};
+use crate::sinks::{github, json, sarif, snippets};
 
 /// Find drift in manifests, before they reach a cluster
 #[derive(clap::Args)]
@@ -11,6 +11,9 @@ pub struct Args {
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    /// The least severity of a finding that makes the exit code 1
+    #[arg(long, value_enum, value_name = "SEVERITY", default_value = "error")]
+    fail_on: FailOn,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -35,7 +38,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         Format::Github => super::print(github::render(&outcome))?,
     }
     Ok(if outcome.errors.is_empty() {
-        super::exit_code(!outcome.report.findings.is_empty())
+        super::exit_code(outcome.report.findings.iter().any(|finding| args.fail_on.is_met_by(finding.found.severity)))
     } else {
         super::FAILED.into()
     })

@@ -1,38 +1,23 @@
 use std::process::ExitCode;
 
-use clap::builder::PossibleValue;
+use clap::builder::PossibleValuesParser;
 
-use crate::{
-    config::{RuleId, Rules},
-    rules,
-};
+use crate::rules::{self, contract::RuleInfo};
 
 /// Print a rule's page, or list the rules
 #[derive(clap::Args)]
 pub struct Args {
     /// The rule's id
-    rule: Option<RuleId>,
-}
-
-impl clap::ValueEnum for RuleId {
-    fn value_variants<'a>() -> &'a [Self] {
-        Self::ALL
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(self.as_str()))
-    }
+    #[arg(value_parser = PossibleValuesParser::new(rules::all().iter().map(|rule| rule.id)))]
+    rule: Option<String>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let default = |rule| Rules::default().action(rule).as_str();
-    let summary = |&rule: &RuleId| {
-        let page = rules::page(rule);
-        format!("{:<28} {:<5} {}\n", rule.as_str(), default(rule), page.lines().next().unwrap_or_default())
-    };
-    super::print(match args.rule {
-        Some(rule) => format!("## {rule}\n\n{}\nDefault action: `{}`.\n", rules::page(rule), default(rule)),
-        None => RuleId::ALL.iter().map(summary).collect(),
+    let rules = rules::all();
+    let line = |rule: &&RuleInfo| format!("{:<28} {:<5} {}\n", rule.id, rule.default_action.as_str(), rule.summary());
+    super::print(match rules.iter().find(|rule| Some(rule.id) == args.rule.as_deref()) {
+        Some(rule) => rule.explanation(),
+        None => rules.iter().map(line).collect(),
     })?;
     Ok(ExitCode::SUCCESS)
 }

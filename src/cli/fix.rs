@@ -4,9 +4,12 @@ use anyhow::ensure;
 
 use super::manifests::Manifests;
 use crate::{
-    check::{Failure, File, Obstacle},
-    manifest::Origin,
-    report::{count, diff, snippets},
+    model::{finding::Severity, note::count},
+    sinks::{diff, snippets},
+    sources::{
+        files::{File, InputError, Obstacle},
+        manifest::Origin,
+    },
 };
 
 /// Cure drift in manifests: files in place, or standard input to standard output
@@ -42,7 +45,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             Ok(()) => changed += usize::from(source.text != original),
             Err(error) => {
                 let message = format!("not fixed: {error:#}");
-                unwritten.push(Failure { file: source.origin.name(), line: None, message });
+                unwritten.push(InputError { file: source.origin.name(), line: None, message });
                 file.set_text(original);
                 file.obstacle = Some(Obstacle::NotWritten);
             }
@@ -63,7 +66,8 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     );
     super::remark(&format!("{}{}{summary}\n", snippets::errors(&outcome.errors), snippets::details(&outcome)))?;
     // In a pipeline, what only a person can cure must not stop a release.
-    let has_findings = !is_filter && (!left.is_empty() || (args.diff && changed > 0));
+    let has_findings = !is_filter
+        && (left.iter().any(|finding| finding.found.severity == Severity::Error) || (args.diff && changed > 0));
     Ok(if outcome.errors.is_empty() { super::exit_code(has_findings) } else { super::FAILED.into() })
 }
 

@@ -5,9 +5,10 @@ use std::{io::IsTerminal, path::PathBuf};
 use anyhow::{bail, ensure};
 
 use crate::{
-    check::{Catalog, Checker, Input},
-    cluster,
-    config::Config,
+    commands::check::Checker,
+    engine::{Config, Engine},
+    model::catalog::Catalog,
+    sources::{cluster, files::Input},
 };
 
 #[derive(clap::Args)]
@@ -55,6 +56,6 @@ impl Manifests {
             })?;
         }
         crds(&given).chain(crds(&input)).for_each(|crd| catalog.add_crd(crd.value));
-        Ok((Checker { config, catalog }, input))
+        Ok((Checker { engine: Engine::new(config), catalog }, input))
     }
 }

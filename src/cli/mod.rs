@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod completions;
 mod explain;
+mod fail_on;
 mod fix;
 mod manifests;
 mod selftest;

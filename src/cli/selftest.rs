@@ -3,7 +3,7 @@ use std::{path::PathBuf, process::ExitCode, time::Duration};
 use anyhow::{Context, anyhow};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::cluster;
+use crate::{commands::selftest, sources::cluster};
 
 /// Check that the API server really calls the webhook; this is what `helm test` runs
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         let client = client.context("not in a pod, so --kubeconfig is needed")?;
         let started = Instant::now();
         loop {
-            let probed = timeout(ATTEMPT_TIME, cluster::selftest::probe(&client, &args.field_manager)).await;
+            let probed = timeout(ATTEMPT_TIME, selftest::probe(&client, &args.field_manager)).await;
             match probed.unwrap_or_else(|_| Err(anyhow!("the API server did not answer"))) {
                 Err(_) if started.elapsed() < args.patience => sleep(Duration::from_secs(1)).await,
                 outcome => return outcome,

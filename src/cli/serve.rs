@@ -11,12 +11,17 @@ use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 
 use crate::{
-    admission::Webhook,
-    cluster::{self, certificate::SelfManaged},
-    config::Config,
-    facts::{CRD_WATCH, Facts, Listing},
-    metrics::Metrics,
-    server::{self, Log, Server, Tls, TlsFiles},
+    commands::serve::{
+        certificates::{self, SelfManaged, Tls, TlsFiles},
+        http::{self, Server},
+        tracking_notices,
+        webhook::Webhook,
+    },
+    engine::Config,
+    gitops::table::Listing,
+    sinks::events::{self, Notice},
+    sources::cluster,
+    telemetry::{log::Log, metrics::Metrics},
 };
 
 /// Run the admission webhook
@@ -89,23 +94,26 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn serve(args: Args, mut webhook: Webhook) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let bind = |address| server::bind(address).with_context(|| format!("cannot listen on {address}"));
+    let bind = |address| http::bind(address).with_context(|| format!("cannot listen on {address}"));
     let (listener, admin_listener) = (bind(args.listen)?, bind(args.admin_listen)?);
     let client = cluster::connect(args.kubeconfig.as_deref()).await?;
 
     let (mut background, terminating) = (JoinSet::new(), CancellationToken::new());
     let tls = start_tls(args.tls, client.as_ref(), &webhook.metrics, &terminating, &mut background)?;
+    let (sender, notices) = mpsc::channel(EVENT_QUEUE);
+    webhook.notices = (client.is_some() && !args.no_events).then_some(sender);
+    let webhook = Arc::new(webhook);
     if let Some(client) = &client {
-        start_watches(client, &mut webhook, !args.no_events, &mut background);
+        start_watches(client, &webhook, notices, &mut background);
     }
-    let (config, facts, reports) = (Arc::clone(&webhook.config), Arc::clone(&webhook.facts), webhook.reports.clone());
-    background.spawn(async move { cluster::argocd::announce(&config, &facts, reports).await });
+    let announcer = Arc::clone(&webhook);
+    background.spawn(async move { tracking_notices::run(&announcer).await });
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
         listen = %listener.local_addr()?,
         admin_listen = %admin_listener.local_addr()?,
         cluster = client.is_some(),
-        observe = webhook.config.observe,
+        observe = webhook.engine.config.observe,
         "serving"
     );
 
@@ -144,7 +152,7 @@ fn start_tls(
     let tls = Arc::new(Tls::new(Arc::clone(metrics)));
     let mut files = TlsFiles { cert_and_key: args.tls_cert.zip(args.tls_key), client_ca: args.tls_client_ca };
     if args.tls_secret.is_none() && files.cert_and_key.is_none() {
-        files.cert_and_key = Some(server::development_files()?);
+        files.cert_and_key = Some(certificates::development_files()?);
     }
     files.load(&tls)?;
     if let Some((secret, configuration)) = args.tls_secret.zip(args.webhook_configuration) {
@@ -167,24 +175,30 @@ fn start_tls(
     Ok(tls)
 }
 
-fn start_watches(client: &Client, webhook: &mut Webhook, events: bool, background: &mut JoinSet<()>) {
-    // Before any task starts, so that the pod cannot be ready for a moment with no facts.
-    let argocd_watches = cluster::argocd::WATCHES.into_iter().filter(|_| webhook.config.argocd.discover);
-    for watch in argocd_watches.chain([CRD_WATCH]) {
-        Facts::set_listing(&webhook.facts, watch, Listing::NotYetKnown);
+fn start_watches(
+    client: &Client,
+    webhook: &Arc<Webhook>,
+    notices: mpsc::Receiver<Notice>,
+    background: &mut JoinSet<()>,
+) {
+    // Marked before any task starts, so that the pod cannot be ready for a moment with no facts.
+    let discovers_argocd = webhook.engine.config.tools.argocd.discover;
+    webhook.engine.facts.crds.set_listing(Listing::NotYetKnown);
+    if discovers_argocd {
+        cluster::argocd::expect(&webhook.engine.facts);
     }
-    let parts = || (client.clone(), Arc::clone(&webhook.facts), Arc::clone(&webhook.metrics));
-    {
-        let (client, facts, metrics) = parts();
-        background.spawn(async move { cluster::crds::watch(client, &facts, &metrics).await });
-    }
-    if webhook.config.argocd.discover {
-        let (client, facts, metrics) = parts();
-        background.spawn(async move { cluster::argocd::watch(client, &facts, &metrics).await });
-    }
-    if events {
-        let ((client, facts, metrics), (sender, reports)) = (parts(), mpsc::channel(EVENT_QUEUE));
-        background.spawn(async move { cluster::events::publish(client, reports, &facts, &metrics).await });
-        webhook.reports = Some(sender);
-    }
+    let (client, webhook) = (client.clone(), Arc::clone(webhook));
+    background.spawn(async move {
+        let (facts, metrics) = (&webhook.engine.facts, &*webhook.metrics);
+        let argocd = async {
+            if discovers_argocd {
+                cluster::argocd::watch(client.clone(), facts, metrics).await;
+            }
+        };
+        tokio::join!(
+            cluster::crds::watch(client.clone(), facts, metrics),
+            argocd,
+            events::publish(client.clone(), notices, facts, metrics),
+        );
+    });
 }

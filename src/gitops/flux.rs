@@ -3,10 +3,6 @@
 pub const KUSTOMIZE_MANAGER: &str = "kustomize-controller";
 pub const HELM_MANAGER: &str = "helm-controller";
 
-/// The groups and kinds by which Flux declares an app.
-pub const KINDS: [(&str, &str); 2] =
-    [("kustomize.toolkit.fluxcd.io", "Kustomization"), ("helm.toolkit.fluxcd.io", "HelmRelease")];
-
 /// As a label or an annotation, this lets Flux delete and re-create an object that it cannot update.
 pub const FORCE: &str = "kustomize.toolkit.fluxcd.io/force";
 

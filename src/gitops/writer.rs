@@ -1,6 +1,6 @@
 //! The kinds of writer, and what a field manager's name says about them.
 
-use crate::config::Writers;
+use super::settings::Writers;
 
 /// The field manager that Argo CD applies as.
 pub const ARGOCD_APPLIER: &str = "argocd-controller";
@@ -51,9 +51,4 @@ pub fn is_argocd(name: &str, writers: &Writers) -> bool {
 /// Whether a manager is a command that somebody ran.
 pub fn is_by_hand(manager: &str) -> bool {
     manager.starts_with("kubectl") || manager == AUDIT_MANAGER
-}
-
-/// Whether a manager is Helm: the command, Flux's controller or Terraform's provider.
-pub fn is_helm(manager: &str) -> bool {
-    manager == "helm" || manager == super::flux::HELM_MANAGER || manager.starts_with("terraform-provider-helm")
 }

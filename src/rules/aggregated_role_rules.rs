@@ -1,5 +1,10 @@
-use super::{FieldEdit, Finding, Manifest, ManifestFinding};
-use crate::config::RuleId;
+use serde::Deserialize;
+
+use super::contract::{Command, Faults, Needs, Rule, RuleInfo, Subject, trigger::NEW_LAST_APPLIED};
+use crate::{
+    gitops::Context,
+    model::finding::{Action, Fault, FieldEdit, Severity},
+};
 
 page! {
     /// A ClusterRole declares `rules` beside an `aggregationRule`.
@@ -10,22 +15,47 @@ page! {
     ///
     /// **In `check` and `fix`.** `fix` removes `rules`.
     ///
+    /// **In the webhook and `audit`.** The rule reads the last-applied annotation, so it sees client-side apply only.
+    ///
     /// **Cure.** Remove `rules`. Put any that are needed in a role that the aggregation selects.
 }
 
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let role = manifest.value;
-    if !manifest.id.is("rbac.authorization.k8s.io", "ClusterRole")
-        || !role["aggregationRule"].is_object()
-        || role.get("rules").is_none()
-    {
-        return Vec::new();
+static INFO: RuleInfo = RuleInfo {
+    id: "aggregated-role-rules",
+    page: PAGE,
+    finds: "`rules` on an aggregated ClusterRole",
+    severity: Severity::Error,
+    default_action: Action::Fix,
+    takes_fix: true,
+    fixes_manifests: true,
+    needs: Needs::Manifest,
+    kinds: &[("rbac.authorization.k8s.io", "ClusterRole")],
+    only_warns_in: &[Command::Serve, Command::Audit],
+    triggers: &[NEW_LAST_APPLIED],
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct AggregatedRoleRules {}
+
+impl Rule for AggregatedRoleRules {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
     }
-    let finding = Finding::new(
-        RuleId::AggregatedRoleRules,
-        ["rules"],
-        "rules is declared on an aggregated ClusterRole, whose rules a controller overwrites",
-        "Remove it, and put any needed rule in a role that the aggregation selects.",
-    );
-    vec![finding.fixed_by(vec![FieldEdit::Remove])]
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        let Some(role) = subject.desired.map(|desired| desired.manifest) else {
+            return Ok(Vec::new());
+        };
+        let is_aggregated = role.field("aggregationRule").is_some_and(|rule| rule.starts_with('{'));
+        if !is_aggregated || !role.fields.contains("rules") {
+            return Ok(Vec::new());
+        }
+        let fault = Fault::new(
+            ["rules"],
+            "rules is declared on an aggregated ClusterRole, whose rules a controller overwrites",
+            "Move any needed rule to a role that the aggregation selects, then remove the field.",
+        );
+        Ok(vec![fault.fixed_in_git(FieldEdit::Remove)])
+    }
 }

@@ -1,15 +1,30 @@
-use super::{Context, Finding, Findings, MetadataEdit, Write};
+mod author;
+mod generators;
+
+use author::{Author, author};
+use generators::{Entry, Generator, Remedy};
+use serde::Deserialize;
+
+use super::contract::{
+    Faults, Needs, OldFaults, Rule, RuleInfo, Setting, Subject, SyncStatus,
+    trigger::{By, Trigger},
+};
 use crate::{
-    config::{Config, Remedy, RuleId},
     gitops::{
-        generators::{self, Entry},
-        markers::{self, Marker},
-        shield,
-        tracking_id::{INSTALLATION_ID, TRACKING_ID},
+        Context,
+        argocd::{
+            markers::{self, Marker},
+            shield,
+            tracking_id::{INSTALLATION_ID, TRACKING_ID},
+        },
         writer::Writer,
     },
-    object::{Identity, Map, Metadata, Object},
-    text::inline,
+    model::{
+        finding::{Action, Fault, Handling, MetadataEdit, Severity},
+        json::null_as_default,
+        object::{Identity, Map, Metadata, Object},
+        text::inline,
+    },
 };
 
 page! {
@@ -50,6 +65,87 @@ page! {
     /// Kubernetes deletes the object with its owner, so it is no cure for a disk.
 }
 
+static INFO: RuleInfo = RuleInfo {
+    id: "copied-tracking",
+    page: PAGE,
+    finds: "a tracking label or annotation that a controller copied",
+    severity: Severity::Error,
+    default_action: Action::Fix,
+    takes_fix: true,
+    needs: Needs::LiveMetadata,
+    old_faults: OldFaults::NotApplicable,
+    triggers: &[Trigger { by: By::Others, when: r#"{{ include "driftgate.cel.copiedTracking" . }}"# }],
+    settings: &[
+        Setting {
+            name: "includeOwned",
+            comment: "Also act on objects that have an owner, for tools that prune by label alone.",
+            default: "false",
+            schema: r#"{"type": "boolean"}"#,
+        },
+        Setting { name: "labels", comment: "Further labels that only tracking reads.", default: "[]", schema: NAMES },
+        Setting {
+            name: "annotations",
+            comment: "Further annotations that only tracking reads.",
+            default: "[]",
+            schema: NAMES,
+        },
+        Setting {
+            name: "generators",
+            comment: "What is safe for a generator's objects, such as {group: example.com, kind: Session, remedy: strip}.",
+            default: "[]",
+            schema: generators::SCHEMA,
+        },
+    ],
+    ..RuleInfo::DEFAULTS
+};
+
+const NAMES: &str = r##"{"$ref": "#/definitions/names"}"##;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct CopiedTracking {
+    include_owned: bool,
+    /// Further labels that only tracking uses.
+    #[serde(deserialize_with = "null_as_default")]
+    pub labels: Vec<String>,
+    /// Further annotations that only tracking uses.
+    #[serde(deserialize_with = "null_as_default")]
+    pub annotations: Vec<String>,
+    /// Consulted before the built-in catalogue.
+    #[serde(deserialize_with = "null_as_default")]
+    generators: Vec<Generator>,
+}
+
+impl Rule for CopiedTracking {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, context: &Context<'_>) -> Faults {
+        if subject.write.is_some_and(|write| write.writer != Writer::Controller) || self.is_safe_from_pruning(subject) {
+            return Ok(Vec::new());
+        }
+        let metadata = &subject.object.metadata;
+        let markers = context.markers(metadata);
+        let generator = generators::lookup(&subject.id, metadata, &self.generators);
+        let copies = markers.iter().filter(|marker| {
+            !(marker.assumed && is_stateful_set_claim(subject, marker)) && self.is_put_at_risk(marker, subject, context)
+        });
+        let faults: Vec<_> = copies.filter_map(|marker| fault(marker, subject, generator)).collect();
+        if subject.write.is_some() || faults.is_empty() {
+            return Ok(faults);
+        }
+        Ok(match author(&markers, subject, context) {
+            Author::Controller => faults,
+            Author::GitOrPerson => Vec::new(),
+            Author::Unclear => {
+                let message = "has a tracking marker whose writer is unclear; it is left alone";
+                vec![Fault::new(["metadata"], message, "").handled(Handling::Note("writer-unclear"))]
+            }
+        })
+    }
+}
+
 /// Their controllers count them by label, or write them too often to wait for a webhook.
 const UNTOUCHABLE: &[(&str, &str)] = &[
     ("", "Pod"),
@@ -66,29 +162,29 @@ const RESTORED: &str = "velero.io/restore-name";
 
 const CURE: &str = "Configure the controller not to copy it.";
 
-pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    let (id, metadata, config) = (&write.id, &write.object.metadata, context.config);
-    let old = write.old.map(|old| &old.metadata);
-    let spares_owned = !config.rules.copied_tracking.include_owned;
-    if write.writer != Writer::Controller
-        || UNTOUCHABLE.contains(&(id.group, id.kind))
-        || metadata.labels.contains(RESTORED)
-        || (spares_owned && has_owner(id, write.object))
-        || old.into_iter().chain([metadata]).any(|metadata| markers::tracks_itself(metadata, id))
-    {
-        return Ok(Vec::new());
+impl CopiedTracking {
+    /// Whether the object is declared, has an owner, or must not be touched.
+    fn is_safe_from_pruning(&self, subject: &Subject<'_>) -> bool {
+        let id = &subject.id;
+        let mut versions = subject.previous().into_iter().chain([subject.object]);
+        UNTOUCHABLE.contains(&(id.group, id.kind))
+            || subject.object.metadata.labels.contains(RESTORED)
+            || subject.sync_status == Some(SyncStatus::Declared)
+            || (!self.include_owned && has_owner(id, subject.object))
+            || versions.any(|object| markers::tracks_itself(&object.metadata, id))
     }
-    let exposed = write.old.is_some_and(|old| {
-        (spares_owned && has_owner(id, old)) || (shield::is_complete(&old.metadata) && !shield::is_complete(metadata))
-    });
-    let generator = generators::lookup(id, metadata, config);
-    let markers = markers::find(metadata, config, context.facts);
-    Ok(markers
-        .iter()
-        .filter(|marker| !(marker.assumed && is_stateful_set_claim(write, marker)))
-        .filter(|marker| old.is_none_or(|old| (exposed || is_new(marker, old)) && !is_declared(marker, old, config)))
-        .filter_map(|marker| finding(marker, metadata, generator))
-        .collect())
+
+    /// An update counts only if it adds the marker, or takes away what had protected the object.
+    fn is_put_at_risk(&self, marker: &Marker<'_>, subject: &Subject<'_>, context: &Context<'_>) -> bool {
+        let Some(previous) = subject.previous() else {
+            return true;
+        };
+        let old = &previous.metadata;
+        let loses_owner = !self.include_owned && has_owner(&subject.id, previous);
+        let loses_shield = shield::is_complete(old) && !shield::is_complete(&subject.object.metadata);
+        let is_declared = old.managers_of(marker.map, &marker.key).any(|manager| context.writer(manager).declares());
+        (loses_owner || loses_shield || is_new(marker, old)) && !is_declared
+    }
 }
 
 /// Whether Argo CD sees an owner, and so never prunes the object.
@@ -110,60 +206,53 @@ fn has_owner(id: &Identity<'_>, object: &Object<'_>) -> bool {
 }
 
 /// Whether Kubernetes' StatefulSet controller made this claim, and gave it the labels of its selector.
-fn is_stateful_set_claim(write: &Write<'_>, marker: &Marker<'_>) -> bool {
+fn is_stateful_set_claim(subject: &Subject<'_>, marker: &Marker<'_>) -> bool {
     // The program that holds the controller gives its name to the field manager.
     let is_kubernetes = |manager| matches!(manager, "kube-controller-manager" | "k3s" | "kubelite" | "hyperkube");
-    write.id.is("", "PersistentVolumeClaim")
-        && (write.user == "system:serviceaccount:kube-system:statefulset-controller"
-            || write.object.metadata.managers_of(marker.map, marker.key).any(is_kubernetes))
+    subject.id.is("", "PersistentVolumeClaim")
+        && (subject.write.is_some_and(|write| write.user == "system:serviceaccount:kube-system:statefulset-controller")
+            || subject.object.metadata.managers_of(marker.map, &marker.key).any(is_kubernetes))
 }
 
 /// A label whose value changes is not new: the old one may be declared, and a strip would remove it.
 fn is_new(marker: &Marker<'_>, old: &Metadata<'_>) -> bool {
-    let before = old.map(marker.map).get(marker.key);
+    let before = old.map(marker.map).get(&marker.key);
     before.is_none_or(|before| marker.key == TRACKING_ID && before != marker.value)
 }
 
-fn is_declared(marker: &Marker<'_>, old: &Metadata<'_>, config: &Config) -> bool {
-    let mut managers = old.managers_of(marker.map, marker.key);
-    managers.any(|manager| Writer::of_manager(manager, &config.writers).declares())
-}
-
-fn finding(marker: &Marker<'_>, metadata: &Metadata<'_>, generator: Option<Entry<'_>>) -> Option<Finding> {
+fn fault(marker: &Marker<'_>, subject: &Subject<'_>, generator: Option<Entry<'_>>) -> Option<Fault> {
+    let metadata = &subject.object.metadata;
     let by_marker = if marker.shared { Remedy::Shield } else { Remedy::Strip };
     let remedy = generator.map_or(by_marker, |generator| generator.remedy);
     if remedy != Remedy::Strip && shield::is_complete(metadata) {
         return None;
     }
-    let mut message = format!(
-        "a controller copied {}={} into metadata.{}",
-        inline(marker.key),
-        inline(&marker.value),
-        marker.map.field()
-    );
+    let map = marker.map.field();
+    let mut message =
+        format!("a controller copied {}={} into metadata.{map}", inline(&marker.key), inline(&marker.value));
     if let Some(generator) = generator.filter(|_| remedy == Remedy::Warn) {
         message = format!("{message}; left there, as {}", generator.reason);
     }
-    let mut finding = Finding::new(
-        RuleId::CopiedTracking,
-        ["metadata", marker.map.field(), marker.key],
-        message,
-        generator.and_then(|generator| generator.cure).unwrap_or(CURE),
-    );
-    finding.app = marker.app().map(str::to_owned);
+    let cure = generator.and_then(|generator| generator.cure).unwrap_or(CURE);
+    let fault = Fault {
+        app: marker.app(),
+        endangers_data: ["PersistentVolumeClaim", "PersistentVolume", "Secret"]
+            .iter()
+            .any(|kind| subject.id.is("", kind)),
+        ..Fault::new(["metadata", map, &marker.key], message, cure)
+    };
     Some(match remedy {
-        Remedy::Warn => finding.advisory(),
-        Remedy::Shield if !metadata.has_room_for_options() => finding.advisory(),
-        Remedy::Shield => {
+        Remedy::Shield if metadata.has_room_for_options() => {
             let annotations = shield::raise(metadata).into_iter();
-            finding.fixed_by(annotations.map(|(key, value)| MetadataEdit::Annotate(key, value)).collect())
+            fault.fixed_live(annotations.map(|(key, value)| MetadataEdit::Annotate(key, value)).collect())
         }
+        Remedy::Shield | Remedy::Warn => fault.handled(Handling::Advise),
         Remedy::Strip => {
-            let mut edits = vec![MetadataEdit::Remove(marker.map, marker.key.to_owned())];
+            let mut edits = vec![MetadataEdit::Remove(marker.map, marker.key.to_string())];
             if marker.key == TRACKING_ID && metadata.annotations.contains(INSTALLATION_ID) {
                 edits.push(MetadataEdit::Remove(Map::Annotations, INSTALLATION_ID.to_owned()));
             }
-            finding.fixed_by(edits)
+            fault.fixed_live(edits)
         }
     })
 }
@@ -174,16 +263,19 @@ mod tests {
 
     use super::*;
     use crate::{
+        engine::testing::*,
         gitops::{
-            COMPARE_OPTIONS, SYNC_OPTIONS,
-            markers::{ARGOCD_INSTANCE_LABEL, INSTANCE_LABEL},
-            shield::SHIELDED,
+            argocd::{
+                installations::INSTANCE_LABEL,
+                markers::ARGOCD_INSTANCE_LABEL,
+                options::{COMPARE_OPTIONS, SYNC_OPTIONS},
+                shield::SHIELDED,
+            },
+            facts::CustomKind,
+            table::Listing,
             writer::Writer::*,
         },
-        rules::{finding::Handling, testing::*},
     };
-
-    const RULE: RuleId = RuleId::CopiedTracking;
 
     fn secret(metadata: Value) -> Value {
         object("v1", "Secret", json!({"metadata": metadata}))
@@ -199,37 +291,37 @@ mod tests {
             "labels": {ARGOCD_INSTANCE_LABEL: "shop"},
             "annotations": {TRACKING_ID: "shop:x.io/Source:shop/web", INSTALLATION_ID: "prod"},
         }));
-        assert_eq!(Case::create(Controller, &copy).fixed(RULE), secret(json!({})));
+        assert_eq!(Case::create(Controller, &copy).fixed(INFO.id), secret(json!({})));
     }
 
     #[test]
     fn a_shield_goes_in_front_of_other_options_and_records_only_its_own() {
         let options = json!({SYNC_OPTIONS: "Prune=confirm, Delete=false"});
         let copy = merged(&labelled("v1", "Secret"), json!({"metadata": {"annotations": options}}));
-        let fixed = Case::create(Controller, &copy).fixed(RULE);
+        let fixed = Case::create(Controller, &copy).fixed(INFO.id);
         let expected = json!({
             SYNC_OPTIONS: "Prune=false,Prune=confirm, Delete=false",
             COMPARE_OPTIONS: "IgnoreExtraneous",
             SHIELDED: "IgnoreExtraneous,Prune=false",
         });
         assert_eq!(fixed["metadata"]["annotations"], expected);
-        assert!(Case::create(Controller, &fixed).findings(RULE).is_empty());
+        assert!(Case::create(Controller, &fixed).findings(INFO.id).is_empty());
     }
 
     #[test]
     fn a_shield_never_makes_the_annotations_too_long() {
-        let full = json!({"metadata": {"annotations": {"a": "x".repeat(crate::object::ANNOTATION_BYTES - 1)}}});
-        let findings = Case::create(Controller, &merged(&labelled("v1", "Secret"), full)).findings(RULE);
-        assert_eq!((findings[0].handling, findings[0].edits.len()), (Handling::Advise, 0));
+        let full = json!({"metadata": {"annotations": {"a": "x".repeat(crate::model::object::ANNOTATION_BYTES - 1)}}});
+        let findings = Case::create(Controller, &merged(&labelled("v1", "Secret"), full)).findings(INFO.id);
+        assert_eq!((findings[0].fault.handling, findings[0].fault.live_fix.len()), (Handling::Advise, 0));
     }
 
     #[test]
     fn an_update_counts_only_when_it_exposes_the_object() {
         let bare = labelled("v1", "Secret");
-        let shielded = Case::create(Controller, &bare).fixed(RULE);
+        let shielded = Case::create(Controller, &bare).fixed(INFO.id);
         let owned = merged(&bare, json!({"metadata": {"ownerReferences": [{}]}}));
         for old in [&secret(json!({})), &shielded, &owned] {
-            assert_eq!(Case::update(Controller, old, &bare).fixed(RULE), shielded);
+            assert_eq!(Case::update(Controller, old, &bare).fixed(INFO.id), shielded);
         }
         let other_value = secret(json!({"labels": {INSTANCE_LABEL: "other"}}));
         let declared = merged(
@@ -241,7 +333,7 @@ mod tests {
         );
         let tracked = secret(json!({"annotations": {TRACKING_ID: "shop:/Secret:shop/web"}}));
         for old in [&bare, &other_value, &declared, &tracked] {
-            assert!(Case::update(Controller, old, &bare).findings(RULE).is_empty(), "{old}");
+            assert!(Case::update(Controller, old, &bare).findings(INFO.id).is_empty(), "{old}");
         }
     }
 
@@ -260,23 +352,21 @@ mod tests {
             secret(json!({"annotations": {TRACKING_ID: "not an id"}})),
             secret(json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "shop"}})),
         ] {
-            assert!(Case::create(Controller, &copy).findings(RULE).is_empty(), "{copy}");
+            assert!(Case::create(Controller, &copy).findings(INFO.id).is_empty(), "{copy}");
         }
         for writer in [Applier, ArgoCd, Other] {
-            assert!(Case::create(writer, &labelled("v1", "Secret")).findings(RULE).is_empty());
+            assert!(Case::create(writer, &labelled("v1", "Secret")).findings(INFO.id).is_empty());
         }
     }
 
     #[test]
     fn label_tracking_is_assumed_only_with_no_tool_in_sight() {
-        use crate::facts::{CRD_WATCH, Crds, Listing};
         let found = |listing, kind: &str| {
-            let mut crds = Crds::default();
-            crds.insert("any", "helm.toolkit.fluxcd.io", kind, [].into());
-            let mut case = Case::create(Controller, &labelled("v1", "Secret"));
-            case.facts.crds = crds.into();
-            case.facts.watches.insert(CRD_WATCH, listing);
-            case.findings(RULE).len()
+            let case = Case::create(Controller, &labelled("v1", "Secret"));
+            let crds = &case.engine.facts.crds;
+            crds.set(("helm.toolkit.fluxcd.io".to_owned(), kind.to_owned()), Some(CustomKind::default()));
+            crds.set_listing(listing);
+            case.findings(INFO.id).len()
         };
         assert_eq!([Listing::Current, Listing::Stale, Listing::GivenUp].map(|state| found(state, "Other")), [1; 3]);
         assert_eq!(found(Listing::NotYetKnown, "Other") + found(Listing::Current, "HelmRelease"), 0);
@@ -288,15 +378,15 @@ mod tests {
             user: "system:serviceaccount:kube-system:statefulset-controller",
             ..Case::create(Controller, &labelled("v1", "PersistentVolumeClaim"))
         };
-        assert!(claim().findings(RULE).is_empty());
-        assert_eq!(claim().config("argocd: {trackingMethod: label}").findings(RULE).len(), 1);
+        assert!(claim().findings(INFO.id).is_empty());
+        assert_eq!(claim().config("argocd: {trackingMethod: label}").findings(INFO.id).len(), 1);
     }
 
     #[test]
     fn no_configuration_reaches_pods_or_replica_sets() {
         let yaml = "rules: {copied-tracking: {includeOwned: true, generators: [{remedy: strip}]}}";
         let count =
-            |version, kind| Case::create(Controller, &labelled(version, kind)).config(yaml).findings(RULE).len();
+            |version, kind| Case::create(Controller, &labelled(version, kind)).config(yaml).findings(INFO.id).len();
         assert_eq!(count("v1", "Endpoints"), 1);
         assert_eq!(count("v1", "Pod") + count("apps/v1", "ReplicaSet") + count("apps/v1", "ControllerRevision"), 0);
     }
@@ -304,17 +394,17 @@ mod tests {
     #[test]
     fn configuration_extends_and_overrides_the_catalogue() {
         let backing = labelled("crd.projectcalico.org/v1", "NetworkPolicy");
-        let findings = Case::create(Controller, &backing).findings(RULE);
-        assert_eq!(findings[0].handling, Handling::Advise);
+        let findings = Case::create(Controller, &backing).findings(INFO.id);
+        assert_eq!(findings[0].fault.handling, Handling::Advise);
         let yaml = "rules: {copied-tracking: {generators: [{group: crd.projectcalico.org, remedy: shield}]}}";
-        let fixed = Case::create(Controller, &backing).config(yaml).fixed(RULE);
+        let fixed = Case::create(Controller, &backing).config(yaml).fixed(INFO.id);
         assert_eq!(fixed["metadata"]["annotations"][COMPARE_OPTIONS], "IgnoreExtraneous");
     }
 
     #[test]
     fn configuration_decides_which_labels_are_markers() {
         let copy = secret(json!({"labels": {INSTANCE_LABEL: "shop", "team/app": "shop"}}));
-        let fixed = |yaml| Case::create(Controller, &copy).config(yaml).fixed(RULE);
+        let fixed = |yaml| Case::create(Controller, &copy).config(yaml).fixed(INFO.id);
         assert_eq!(fixed("argocd: {trackingMethod: annotation}"), copy);
         assert_eq!(fixed("argocd: {instanceLabelKey: team/app}"), labelled("v1", "Secret"));
         let yaml = "{argocd: {trackingMethod: annotation}, rules: {copied-tracking: {labels: [team/app]}}}";

@@ -1,7 +1,16 @@
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{FieldEdit, Finding, Manifest, ManifestFinding};
-use crate::{config::RuleId, path::Path};
+use super::contract::{Faults, Needs, Rule, RuleInfo, Subject};
+use crate::{
+    gitops::Context,
+    model::{
+        finding::{Action, Fault, FieldEdit, Severity},
+        path::Path,
+        schema::{Schema, walk::each_object},
+        text::inline,
+    },
+};
 
 page! {
     /// The server fills in a default inside an atomic list.
@@ -17,33 +26,65 @@ page! {
     /// **Cure.** Declare the default, or see `server-side-apply-diff`.
 }
 
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let mut findings = Vec::new();
-    manifest.each_object(|place| {
-        let absent = place.schema.properties.keys().filter(|name| !place.fields.contains_key(*name));
-        for name in place.fields.keys().chain(absent).filter(|name| place.in_atomic_list && !place.is_reserved(name)) {
-            let default = place.schema.field(name).and_then(|schema| schema.default_for(place.fields.get(name)));
-            findings.extend(default.map(|default| finding(place.path.join(name.as_str()), default)));
-        }
-    });
-    if manifest.id.is("apps", "StatefulSet") {
-        let templates = manifest.value["spec"]["volumeClaimTemplates"].as_array().into_iter().flatten();
-        for (index, template) in templates.enumerate().filter(|(_, template)| template.is_object()) {
-            for (name, default) in [("apiVersion", "v1"), ("kind", "PersistentVolumeClaim")] {
-                if template[name].is_null() {
-                    findings.push(finding(
-                        Path::from(["spec", "volumeClaimTemplates"]).join(index).join(name),
-                        json!(default),
-                    ));
-                }
-            }
-        }
+static INFO: RuleInfo = RuleInfo {
+    id: "default-in-list",
+    page: PAGE,
+    finds: "a default that the server fills in inside a list",
+    severity: Severity::Error,
+    default_action: Action::Fix,
+    takes_fix: true,
+    fixes_manifests: true,
+    // Last-applied would not do: it shows a client-side apply, under which such a default is harmless.
+    needs: Needs::File,
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct DefaultInList {}
+
+impl Rule for DefaultInList {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
     }
-    findings
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        Ok(match (subject.file(), subject.schema) {
+            (Some(manifest), _) if subject.id.is("apps", "StatefulSet") => in_claim_templates(manifest),
+            (Some(manifest), Some(schema)) => from_schema(manifest, schema),
+            _ => Vec::new(),
+        })
+    }
 }
 
-fn finding(path: Path, default: Value) -> ManifestFinding {
+fn from_schema(manifest: &Value, schema: &Schema) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    each_object(manifest, schema, |place| {
+        if !place.lists.is_atomic {
+            return;
+        }
+        let absent = place.schema.properties.keys().filter(|name| !place.fields.contains_key(*name));
+        for name in place.fields.keys().chain(absent).filter(|name| !place.is_reserved(name)) {
+            let default = place.schema.field(name).and_then(|schema| schema.default_for(place.fields.get(name)));
+            faults.extend(default.map(|default| fault(place.path.join(name.as_str()), default)));
+        }
+    });
+    faults
+}
+
+fn in_claim_templates(stateful_set: &Value) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    let templates = stateful_set["spec"]["volumeClaimTemplates"].as_array().into_iter().flatten();
+    for (index, template) in templates.enumerate().filter(|(_, template)| template.is_object()) {
+        let path = Path::from(["spec", "volumeClaimTemplates"]).join(index);
+        let defaults = [("apiVersion", "v1"), ("kind", "PersistentVolumeClaim")];
+        let missing = defaults.into_iter().filter(|(name, _)| template[name].is_null());
+        faults.extend(missing.map(|(name, default)| fault(path.join(name), json!(default))));
+    }
+    faults
+}
+
+fn fault(path: Path, default: Value) -> Fault {
     let message = format!("the server fills in {path} inside an atomic list");
-    let cure = format!("Declare it as {}.", crate::text::inline(&default.to_string()));
-    Finding::new(RuleId::DefaultInList, path, message, cure).fixed_by(vec![FieldEdit::Set(default)])
+    let cure = format!("Declare it as {}.", inline(&default.to_string()));
+    Fault::new(path, message, cure).fixed_in_git(FieldEdit::Set(default))
 }

@@ -1,7 +1,16 @@
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{FieldEdit, Finding, Manifest, ManifestFinding};
-use crate::{config::RuleId, path::Path};
+use super::contract::{Command, Faults, Needs, Rule, RuleInfo, Subject, trigger::NEW_LAST_APPLIED};
+use crate::{
+    gitops::Context,
+    model::{
+        finding::{Action, Fault, FieldEdit, Severity},
+        json::{Token, tokens},
+        object::ANNOTATION_BYTES,
+        path::Path,
+    },
+};
 
 page! {
     /// A CRD declares an empty value that the server drops.
@@ -13,7 +22,48 @@ page! {
     /// **In `check` and `fix`.** Only fields that the server is known to drop count. `default: ""`, `minimum: 0` and
     /// `subresources: {status: {}}` mean something, and stay. `fix` removes the rest.
     ///
+    /// **In the webhook and `audit`.** The rule reads the last-applied annotation, so it sees client-side apply only.
+    ///
     /// **Cure.** Remove the field.
+}
+
+static INFO: RuleInfo = RuleInfo {
+    id: "dropped-empty-value",
+    page: PAGE,
+    finds: "an empty value that the server drops from a CRD",
+    severity: Severity::Error,
+    default_action: Action::Fix,
+    takes_fix: true,
+    fixes_manifests: true,
+    needs: Needs::ManifestAndResult,
+    kinds: &[("apiextensions.k8s.io", "CustomResourceDefinition")],
+    only_warns_in: &[Command::Serve, Command::Audit],
+    triggers: &[NEW_LAST_APPLIED],
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct DroppedEmptyValue {}
+
+impl Rule for DroppedEmptyValue {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        if let Some(manifest) = subject.file() {
+            return Ok(find(manifest));
+        }
+        let Some(manifest) = subject.desired.and_then(|desired| parse_if_suspect(desired.manifest.text)) else {
+            return Ok(Vec::new());
+        };
+        let mut faults = find(&manifest);
+        drop(manifest);
+        // `oversized-last-applied` empties strings in the annotation that the object still has.
+        let live: Value = serde_json::from_str(subject.object.text).unwrap_or_default();
+        faults.retain(|fault| !live.is_null() && live.pointer(fault.path.pointer().as_str()).is_none());
+        Ok(faults)
+    }
 }
 
 /// Where the server omits empty values, outside schemas. `*` stands for each item of a list.
@@ -48,24 +98,46 @@ const OMITTED_IN_SCHEMA: &[&str] = &[
 ];
 const OMITTED_IN_VALIDATION: &[&str] = &["message", "messageExpression", "fieldPath"];
 
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let mut findings = Vec::new();
-    if manifest.value["apiVersion"] != "apiextensions.k8s.io/v1" || manifest.id.kind != "CustomResourceDefinition" {
-        return findings;
+/// A tree is many times the size of its text, so the webhook builds one only for a manifest that fits the annotation,
+/// and whose text has an empty value under one of the names above.
+fn parse_if_suspect(last_applied: &str) -> Option<Value> {
+    if last_applied.len() > ANNOTATION_BYTES {
+        return None;
+    }
+    let names = OMITTED.iter().map(|(_, names)| *names).chain([OMITTED_IN_SCHEMA, OMITTED_IN_VALIDATION]).flatten();
+    // kubectl itself writes `annotations: {}` into last-applied.
+    let is_listed = |key: &str| key != "annotations" && names.clone().any(|name| *name == key);
+    let mut recent = [Token::EndObject; 2];
+    let is_suspect = tokens(last_applied).any(|token| {
+        let key = match (recent, token) {
+            ([_, Token::Key(key)], Token::Scalar("\"\"" | "false" | "0" | "null"))
+            | ([Token::Key(key), Token::BeginObject | Token::BeginArray], Token::EndObject | Token::EndArray) => key,
+            _ => "",
+        };
+        recent = [recent[1], token];
+        !key.is_empty() && is_listed(key.trim_matches('"'))
+    });
+    is_suspect.then(|| serde_json::from_str(last_applied).ok()).flatten()
+}
+
+fn find(crd: &Value) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    if crd["apiVersion"] != "apiextensions.k8s.io/v1" {
+        return faults;
     }
     let root = &mut Path::default();
     for (pattern, names) in OMITTED {
-        each(manifest.value, pattern, root, &mut |value, path| report(value, names, path, &mut findings));
+        each(crd, pattern, root, &mut |value, path| report(value, names, path, &mut faults));
     }
     let schemas = ["spec", "versions", "*", "schema", "openAPIV3Schema"];
-    each(manifest.value, &schemas, root, &mut |value, path| schema(value, path, &mut findings));
-    findings
+    each(crd, &schemas, root, &mut |value, path| schema(value, path, &mut faults));
+    faults
 }
 
-fn schema(value: &Value, path: &mut Path, findings: &mut Vec<ManifestFinding>) {
-    report(value, OMITTED_IN_SCHEMA, path, findings);
+fn schema(value: &Value, path: &mut Path, faults: &mut Vec<Fault>) {
+    report(value, OMITTED_IN_SCHEMA, path, faults);
     each(value, &["x-kubernetes-validations", "*"], path, &mut |rule, path| {
-        report(rule, OMITTED_IN_VALIDATION, path, findings)
+        report(rule, OMITTED_IN_VALIDATION, path, faults)
     });
     let nested: [&[&str]; 7] = [
         &["properties", "*"],
@@ -77,7 +149,7 @@ fn schema(value: &Value, path: &mut Path, findings: &mut Vec<ManifestFinding>) {
         &["oneOf", "*"],
     ];
     for pattern in nested {
-        each(value, pattern, path, &mut |nested, path| schema(nested, path, findings));
+        each(value, pattern, path, &mut |nested, path| schema(nested, path, faults));
     }
 }
 
@@ -97,7 +169,7 @@ fn each(value: &Value, pattern: &[&str], path: &mut Path, visit: &mut dyn FnMut(
     }
 }
 
-fn report(parent: &Value, names: &[&str], path: &Path, findings: &mut Vec<ManifestFinding>) {
+fn report(parent: &Value, names: &[&str], path: &Path, faults: &mut Vec<Fault>) {
     // Outside the list of versions, which is compared whole, a null only asks for the field to be absent.
     let null_counts = path.0.len() > 2;
     let is_empty = |value: &Value| match value {
@@ -116,8 +188,6 @@ fn report(parent: &Value, names: &[&str], path: &Path, findings: &mut Vec<Manife
     {
         let path = path.join(name.as_str());
         let message = format!("the server drops the empty value of {path}");
-        findings.push(
-            Finding::new(RuleId::DroppedEmptyValue, path, message, "Remove it.").fixed_by(vec![FieldEdit::Remove]),
-        );
+        faults.push(Fault::new(path, message, "Remove it.").fixed_in_git(FieldEdit::Remove));
     }
 }

@@ -1,5 +1,14 @@
-use super::{Finding, Manifest, ManifestFinding};
-use crate::config::RuleId;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::contract::{Faults, Needs, Rule, RuleInfo, Subject};
+use crate::{
+    gitops::{Context, argocd::options::HOOKS},
+    model::{
+        finding::{Fault, Severity},
+        object::Identity,
+    },
+};
 
 page! {
     /// One object is declared twice.
@@ -14,22 +23,37 @@ page! {
     /// pruned: follow the steps under `two-owners`.
 }
 
-const HOOKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
+static INFO: RuleInfo = RuleInfo {
+    id: "duplicate-object",
+    page: PAGE,
+    finds: "one object that is declared twice",
+    severity: Severity::Error,
+    needs: Needs::Neighbours(declares),
+    ..RuleInfo::DEFAULTS
+};
 
-/// Whether an object with these annotations can be another's duplicate.
-pub fn can_collide(annotations: &serde_json::Value) -> bool {
-    HOOKS.iter().all(|hook| annotations[hook].is_null())
+#[derive(Default, Deserialize)]
+pub struct DuplicateObject {}
+
+impl Rule for DuplicateObject {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        let object = subject.file().and_then(|manifest| declares(&subject.id, manifest));
+        let Some((_, place)) = object.and_then(|object| subject.neighbours?.first_match(INFO.id, object)) else {
+            return Ok(Vec::new());
+        };
+        Ok(vec![Fault::new(
+            ["metadata", "name"],
+            format!("metadata.name repeats an object that is declared at {place}"),
+            "If one app deploys both, keep one of them; if two apps do, see `driftgate explain two-owners` first.",
+        )])
+    }
 }
 
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let finding = manifest.earlier.as_ref().map(|earlier| {
-        let message = format!("metadata.name repeats an object that is declared at {earlier}");
-        Finding::new(
-            RuleId::DuplicateObject,
-            ["metadata", "name"],
-            message,
-            "If one app deploys both, keep one of them; if two apps do, see `driftgate explain two-owners` first.",
-        )
-    });
-    finding.into_iter().collect()
+fn declares<'a>(id: &Identity<'a>, manifest: &'a Value) -> Option<Identity<'a>> {
+    let is_hook = HOOKS.iter().any(|hook| !manifest["metadata"]["annotations"][hook].is_null());
+    (!is_hook && !id.name.is_empty()).then_some(*id)
 }

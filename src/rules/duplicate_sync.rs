@@ -1,7 +1,16 @@
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Context, Finding, Findings, Write};
-use crate::{config::RuleId, object::Object};
+use super::contract::{
+    Command, Faults, Needs, Rule, RuleInfo, Subject,
+    trigger::{By, Trigger},
+};
+use crate::{
+    gitops::Context,
+    model::{
+        finding::{Extent, Fault, Severity},
+        object::Object,
+    },
+};
 
 page! {
     /// Argo CD's application controller has more replicas than `ARGOCD_CONTROLLER_REPLICAS`.
@@ -14,6 +23,41 @@ page! {
     /// `kubectl scale` and autoscalers use a subresource, which is never judged.
     ///
     /// **Cure.** Set `ARGOCD_CONTROLLER_REPLICAS` to the number of replicas, or run one replica.
+}
+
+static INFO: RuleInfo = RuleInfo {
+    id: "duplicate-sync",
+    page: PAGE,
+    finds: "Argo CD controllers that race",
+    severity: Severity::Error,
+    only_warns_in: &[Command::Check],
+    needs: Needs::WholeObject,
+    kinds: &[("apps", "StatefulSet")],
+    is_about_argocd: true,
+    triggers: &[Trigger { by: By::Git, when: "object.spec.replicas > 1" }],
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct DuplicateSync {}
+
+impl Rule for DuplicateSync {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        let excess = excess(subject.object);
+        if excess == 0 || subject.is_written_out_of_band() {
+            return Ok(Vec::new());
+        }
+        let fault = Fault::new(
+            ["spec", "replicas"],
+            format!("spec.replicas exceeds {SHARDS}, so several controller pods sync the same apps"),
+            format!("Set {SHARDS} to the number of replicas, or run one replica."),
+        );
+        Ok(vec![Fault { extent: Extent::Amount(excess), ..fault }])
+    }
 }
 
 const SHARDS: &str = "ARGOCD_CONTROLLER_REPLICAS";
@@ -51,21 +95,6 @@ struct Variable {
     value: Option<String>,
 }
 
-pub fn review(write: &Write<'_>, _: &Context<'_>) -> Findings {
-    if !write.writer.declares()
-        || !write.id.is("apps", "StatefulSet")
-        || excess(write.object) <= write.old.map_or(0, excess)
-    {
-        return Ok(Vec::new());
-    }
-    Ok(vec![Finding::new(
-        RuleId::DuplicateSync,
-        ["spec", "replicas"],
-        format!("spec.replicas exceeds {SHARDS}, so several controller pods sync the same apps"),
-        format!("Set {SHARDS} to the number of replicas, or run one replica."),
-    )])
-}
-
 /// How many pods have no shard of their own. Zero if this is no application controller, or if that cannot be told.
 fn excess(stateful_set: &Object<'_>) -> u32 {
     let spec = stateful_set.fields.raw("spec").filter(|spec| spec.contains(SHARDS) || spec.contains(PROGRAM));
@@ -95,7 +124,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{gitops::writer::Writer::Applier, rules::testing::*};
+    use crate::{engine::testing::*, gitops::writer::Writer::Applier};
 
     #[test]
     fn reports_only_an_excess_that_is_certain() {
@@ -111,7 +140,7 @@ mod tests {
         ] {
             let spec = json!({"spec": {"replicas": 3, "template": {"spec": {"containers": [container]}}}});
             let case = Case::create(Applier, &object("apps/v1", "StatefulSet", spec));
-            assert_eq!(case.findings(RuleId::DuplicateSync).len(), found, "{container}");
+            assert_eq!(case.findings(INFO.id).len(), found, "{container}");
         }
     }
 }

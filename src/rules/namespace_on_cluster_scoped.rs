@@ -1,7 +1,9 @@
-use super::{Context, FieldEdit, Finding, Findings, Manifest, ManifestFinding, MetadataEdit, Write};
+use serde::Deserialize;
+
+use super::contract::{Faults, OldFaults, Rule, RuleInfo, Subject};
 use crate::{
-    config::{Action, RuleId},
-    gitops::writer::Writer,
+    gitops::{Context, writer::Writer},
+    model::finding::{Action, Fault, FieldEdit, Handling, MetadataEdit, Severity},
 };
 
 page! {
@@ -21,31 +23,40 @@ page! {
     /// **Cure.** Remove `metadata.namespace` from the manifest.
 }
 
-pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    if !write.id.namespace.is_empty() || write.object.metadata.namespace.is_empty() {
-        return Ok(Vec::new());
-    }
-    let finding = finding();
-    // The server discards the field anyway, so refusing a controller over it could only do harm.
-    if write.writer == Writer::Controller && context.config.rules.action(finding.rule) == Action::Deny {
-        return Ok(vec![finding.advisory()]);
-    }
-    Ok(vec![finding.fixed_by(vec![MetadataEdit::RemoveNamespace])])
-}
+static INFO: RuleInfo = RuleInfo {
+    id: "namespace-on-cluster-scoped",
+    page: PAGE,
+    finds: "a namespace on a cluster-scoped kind",
+    severity: Severity::Error,
+    default_action: Action::Fix,
+    takes_fix: true,
+    fixes_manifests: true,
+    old_faults: OldFaults::NotApplicable,
+    // The field reaches a webhook only below Kubernetes 1.24, which has no filters, so there is no trigger.
+    triggers: &[],
+    ..RuleInfo::DEFAULTS
+};
 
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let has_namespace = manifest.value["metadata"]["namespace"].as_str().is_some_and(|namespace| !namespace.is_empty());
-    (manifest.is_cluster_scoped && has_namespace)
-        .then(|| finding().fixed_by(vec![FieldEdit::Remove]))
-        .into_iter()
-        .collect()
-}
+#[derive(Default, Deserialize)]
+pub struct NamespaceOnClusterScoped {}
 
-fn finding<Edit>() -> Finding<Edit> {
-    Finding::new(
-        RuleId::NamespaceOnClusterScoped,
-        ["metadata", "namespace"],
-        "metadata.namespace is set on a cluster-scoped object",
-        "Remove it from the manifest.",
-    )
+impl Rule for NamespaceOnClusterScoped {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        if !subject.is_cluster_scoped || subject.object.metadata.namespace.is_empty() {
+            return Ok(Vec::new());
+        }
+        // The server discards the field anyway, so refusing a controller over it could only do harm.
+        let is_by_controller = subject.write.is_some_and(|write| write.writer == Writer::Controller);
+        let fault = Fault::new(
+            ["metadata", "namespace"],
+            "metadata.namespace is set on a cluster-scoped object",
+            "Remove it from the manifest.",
+        );
+        let fault = fault.fixed_in_git(FieldEdit::Remove).fixed_live(vec![MetadataEdit::RemoveNamespace]);
+        Ok(vec![fault.handled(if is_by_controller { Handling::NeverRefuse } else { Handling::Enforce })])
+    }
 }

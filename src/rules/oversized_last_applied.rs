@@ -1,9 +1,13 @@
-use super::{Context, Finding, Findings, Manifest, ManifestFinding, MetadataEdit, Write};
+use serde::Deserialize;
+
+use super::contract::{Faults, Needs, OldFaults, Rule, RuleInfo, Subject, trigger::NEW_LAST_APPLIED};
 use crate::{
-    config::RuleId,
-    gitops::{SYNC_OPTIONS, options},
-    json::{self, Route, Step, Token, walk},
-    object::{ANNOTATION_BYTES, LAST_APPLIED},
+    gitops::{Context, argocd::options::SYNC_OPTIONS},
+    model::{
+        finding::{Action, Fault, Handling, MetadataEdit, Severity},
+        json::{self, Route, Step, Token, walk},
+        object::{ANNOTATION_BYTES, LAST_APPLIED, Metadata, Object},
+    },
 };
 
 page! {
@@ -23,6 +27,36 @@ page! {
     /// **Cure.** Apply the object server-side (`ServerSideApply=true` in Argo CD).
 }
 
+static INFO: RuleInfo = RuleInfo {
+    id: "oversized-last-applied",
+    page: PAGE,
+    finds: "a manifest too large for client-side apply",
+    severity: Severity::Error,
+    default_action: Action::Fix,
+    takes_fix: true,
+    needs: Needs::Manifest,
+    old_faults: OldFaults::NotApplicable,
+    triggers: &[NEW_LAST_APPLIED],
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct OversizedLastApplied {}
+
+impl Rule for OversizedLastApplied {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        let fault = subject.desired.and_then(|desired| match desired.file {
+            Some(_) => predict(desired.manifest),
+            None => shrink(desired.manifest.text, &subject.object.metadata),
+        });
+        Ok(fault.into_iter().collect())
+    }
+}
+
 const CURE: &str = "Apply this object server-side (in Argo CD, with the sync option ServerSideApply=true).";
 
 /// Strings up to the first length that makes it fit are kept.
@@ -32,47 +66,37 @@ const KEPT_LENGTHS: [usize; 3] = [256, 32, 0];
 const MERGE_KEYS: &[&str] =
     &["name", "type", "key", "ip", "uid", "protocol", "mountPath", "devicePath", "topologyKey", "whenUnsatisfiable"];
 
-pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    let annotations = &write.object.metadata.annotations;
-    let may_be_over = || write.object.metadata.annotation_bytes_at_most() > ANNOTATION_BYTES;
-    let Some(manifest) = context.manifest.as_ref().filter(|_| may_be_over()) else {
-        return Ok(Vec::new());
-    };
-    let others = annotations.iter().filter(|(key, _)| *key != LAST_APPLIED);
-    let others: usize = others.map(|(key, raw)| key.len() + json::string(raw).map_or(0, |value| value.len())).sum();
-    let room = ANNOTATION_BYTES.checked_sub(others + LAST_APPLIED.len());
-    // With no room at all the fault lies elsewhere, and the server's own message is right.
-    let Some(room) = room.filter(|&room| manifest.text.len() > room) else {
-        return Ok(Vec::new());
-    };
-    let finding =
-        |message| Finding::new(RuleId::OversizedLastApplied, ["metadata", "annotations", LAST_APPLIED], message, CURE);
-    let mut attempts = KEPT_LENGTHS.iter().map(|&kept| compact(manifest.text, kept));
-    Ok(vec![match attempts.find(|compacted| compacted.len() <= room) {
-        Some(compacted) => finding("the last-applied annotation takes metadata.annotations past 256 KiB")
-            .fixed_by(vec![MetadataEdit::Annotate(LAST_APPLIED, compacted)]),
-        None => finding("the last-applied annotation takes metadata.annotations past 256 KiB, even when compacted")
-            .unfixable(),
-    }])
-}
-
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let mut sync_options = options(manifest.annotation(SYNC_OPTIONS).unwrap_or_default());
-    if sync_options.any(|option| matches!(option, "ServerSideApply=true" | "Replace=true")) {
-        return Vec::new();
+/// Whether a client-side apply of this file would be too large. The file does not say how it is applied.
+fn predict(manifest: &Object<'_>) -> Option<Fault> {
+    let metadata = &manifest.metadata;
+    if ["ServerSideApply=true", "Replace=true"].iter().any(|option| metadata.annotation_lists(SYNC_OPTIONS, option)) {
+        return None;
     }
     // The other annotations count twice: by themselves, and as part of the manifest.
-    let parts = [manifest.value, &manifest.value["metadata"]["annotations"]];
-    let bytes: usize = parts.iter().map(|part| serde_json::to_vec(part).map_or(0, |json| json.len())).sum();
-    let finding = || {
-        Finding::new(
-            RuleId::OversizedLastApplied,
-            ["metadata"],
-            "client-side apply would take metadata.annotations past 256 KiB",
-            CURE,
-        )
-    };
-    (bytes + LAST_APPLIED.len() > ANNOTATION_BYTES).then(finding).into_iter().collect()
+    let bytes = manifest.text.len() + LAST_APPLIED.len() + metadata.annotation_bytes_at_most();
+    (bytes > ANNOTATION_BYTES).then(|| {
+        let message = "client-side apply would take metadata.annotations past 256 KiB";
+        Fault::new(["metadata"], message, CURE).handled(Handling::Note(INFO.id))
+    })
+}
+
+/// If `last_applied` does not fit beside the object's other annotations, a fault whose fix makes it fit.
+fn shrink(last_applied: &str, metadata: &Metadata<'_>) -> Option<Fault> {
+    if metadata.annotation_bytes_at_most() <= ANNOTATION_BYTES {
+        return None;
+    }
+    let others = metadata.annotations.iter().filter(|(key, _)| *key != LAST_APPLIED);
+    let others: usize = others.map(|(key, raw)| key.len() + json::string(raw).map_or(0, |value| value.len())).sum();
+    // With no room at all the fault lies elsewhere, and the server's own message is right.
+    let room = ANNOTATION_BYTES.checked_sub(others + LAST_APPLIED.len()).filter(|&room| last_applied.len() > room)?;
+    let fault = |message| Fault::new(["metadata", "annotations", LAST_APPLIED], message, CURE);
+    let mut attempts = KEPT_LENGTHS.iter().map(|&kept| compact(last_applied, kept));
+    Some(match attempts.find(|compacted| compacted.len() <= room) {
+        Some(compacted) => fault("the last-applied annotation takes metadata.annotations past 256 KiB")
+            .fixed_live(vec![MetadataEdit::Annotate(LAST_APPLIED, compacted)]),
+        None => fault("the last-applied annotation takes metadata.annotations past 256 KiB, even when compacted")
+            .handled(Handling::Unfixable),
+    })
 }
 
 /// `manifest` with every string that is longer than `kept`, and that no later apply needs, emptied.
@@ -109,7 +133,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{gitops::writer::Writer::Applier, rules::testing::*};
+    use crate::{engine::testing::*, gitops::writer::Writer::Applier};
 
     #[test]
     fn keeps_keys_merge_keys_and_list_items() {
@@ -130,8 +154,8 @@ mod tests {
         };
         let stored = |object: &Value| object["metadata"]["annotations"][LAST_APPLIED].as_str().unwrap().to_owned();
         let fits = ANNOTATION_BYTES - LAST_APPLIED.len() - stored(&sized(0)).len();
-        assert!(Case::create(Applier, &sized(fits)).findings(RuleId::OversizedLastApplied).is_empty());
-        let fixed = Case::create(Applier, &sized(fits + 1)).fixed(RuleId::OversizedLastApplied);
+        assert!(Case::create(Applier, &sized(fits)).findings(INFO.id).is_empty());
+        let fixed = Case::create(Applier, &sized(fits + 1)).fixed(INFO.id);
         assert_eq!((stored(&fixed), &fixed["data"]), (stored(&sized(0)), &sized(fits + 1)["data"]));
     }
 }

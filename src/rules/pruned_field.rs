@@ -1,13 +1,17 @@
-use std::cell::LazyCell;
-
 use foldhash::{HashSet, HashSetExt};
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::{Context, Finding, Findings, LastApplied, Manifest, ManifestFinding, Write};
+use super::contract::{Desired, Faults, Needs, OldFaults, Rule, RuleInfo, Subject, trigger::NEW_LAST_APPLIED};
 use crate::{
-    config::RuleId,
-    json::{Route, Step, Token, walk},
-    object::{METADATA_FIELDS, group_version},
-    path::Path,
+    gitops::Context,
+    model::{
+        finding::{Fault, Severity},
+        json::{Route, Step, Token, walk},
+        object::{Identity, METADATA_FIELDS, Object, group_version},
+        path::Path,
+        schema::{Schema, walk::each_object},
+    },
 };
 
 page! {
@@ -27,75 +31,87 @@ page! {
     /// **Cure.** Correct or remove the field, or install a CRD that has it.
 }
 
-const MAX_FINDINGS: usize = 5;
+static INFO: RuleInfo = RuleInfo {
+    id: "pruned-field",
+    page: PAGE,
+    finds: "a field that the server drops",
+    severity: Severity::Error,
+    needs: Needs::ManifestAndResult,
+    old_faults: OldFaults::Warn,
+    triggers: &[NEW_LAST_APPLIED],
+    ..RuleInfo::DEFAULTS
+};
 
-pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    // Another version of the kind has other fields.
-    let is_of_this_version = |manifest: &&LastApplied<'_>| {
-        manifest
-            .object
-            .fields
-            .get("apiVersion")
-            .is_some_and(|api_version| group_version(&api_version).1 == write.version)
-    };
-    let Some(manifest) = context.manifest.as_ref().filter(is_of_this_version) else {
-        return Ok(Vec::new());
-    };
-    let kept = kept_routes(write);
-    let is_kept = |step: &Step<'_>| kept.contains(&step.route);
-    // A field that the previous apply declared too must not block a hotfix.
-    let declared_before = LazyCell::new(|| {
-        let mut routes = HashSet::new();
-        add_routes(&mut routes, &write.old_last_applied().unwrap_or_default(), Route::default());
-        routes
+#[derive(Default, Deserialize)]
+pub struct PrunedField {}
+
+impl Rule for PrunedField {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        let paths = match (subject.desired, subject.schema) {
+            (Some(Desired { file: Some(manifest), .. }), Some(schema)) => absent_from_schema(manifest, schema),
+            (Some(Desired { file: None, manifest }), _) => absent_from_object(manifest, subject),
+            _ => Vec::new(),
+        };
+        let fault = |path: Path| {
+            let message = format!("the manifest declares {path}, which the server drops");
+            Fault::new(path, message, "Correct or remove the field, or install a CRD that has it.")
+        };
+        Ok(paths.into_iter().map(fault).collect())
+    }
+}
+
+/// Bounds the work on one write.
+const MAX_DROPPED: usize = 1000;
+
+fn absent_from_schema(manifest: &Value, schema: &Schema) -> Vec<Path> {
+    let metadata = manifest["metadata"].as_object().into_iter().flatten();
+    let unknown = metadata.filter(|(name, value)| !value.is_null() && !METADATA_FIELDS.contains(&name.as_str()));
+    let mut paths: Vec<Path> = unknown.map(|(name, _)| ["metadata", name].into()).collect();
+    each_object(manifest, schema, |place| {
+        if place.schema.prunes() && !place.lists.preserves_unknown {
+            let fields = place.fields.iter().filter(|(name, value)| !value.is_null() && !place.is_reserved(name));
+            let unknown = fields.filter(|(name, _)| place.schema.field(name).is_none());
+            paths.extend(unknown.map(|(name, _)| place.path.join(name.as_str())));
+        }
     });
+    paths
+}
+
+fn absent_from_object(manifest: &Object<'_>, subject: &Subject<'_>) -> Vec<Path> {
+    // Another version of the kind has other fields.
+    let api_version = manifest.fields.get("apiVersion").unwrap_or_default();
+    if group_version(&api_version).1 != subject.version {
+        return Vec::new();
+    }
+    let kept = kept_routes(subject.object);
+    let is_kept = |step: &Step<'_>| kept.contains(&step.route);
     let mut reported = HashSet::new();
-    let mut new_faults = Vec::new();
-    let mut old_faults = Vec::new();
+    let mut paths = Vec::new();
     walk(manifest.text, Route::default(), |path, token| {
         if let Token::Scalar(value) = token
             && !matches!(value, "null" | "false" | "0" | "\"\"")
-            && new_faults.len() < MAX_FINDINGS
+            && paths.len() < MAX_DROPPED
             && path.last().is_some_and(|leaf| !is_kept(leaf))
             && let Some(dropped) = path.get(..=path.partition_point(is_kept))
             && let Some(last) = dropped.last()
-            && is_judged(dropped, write)
+            && is_judged(dropped, &subject.id)
             && reported.insert(last.route)
         {
-            if !declared_before.contains(&last.route) {
-                new_faults.push(finding(dropped.into()));
-            } else if old_faults.len() < MAX_FINDINGS {
-                old_faults.push(finding(dropped.into()).advisory());
-            }
+            paths.push(dropped.into());
         }
     });
-    Ok(new_faults.into_iter().chain(old_faults).take(MAX_FINDINGS).collect())
-}
-
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let metadata = manifest.value["metadata"].as_object().filter(|_| manifest.schema.is_some()).into_iter().flatten();
-    let unknown = metadata.filter(|(name, value)| !value.is_null() && !METADATA_FIELDS.contains(&name.as_str()));
-    let mut findings: Vec<_> = unknown.map(|(name, _)| finding(["metadata", name].into())).collect();
-    manifest.each_object(|place| {
-        if place.schema.prunes() && !place.is_preserved {
-            let fields = place.fields.iter().filter(|(name, value)| !value.is_null() && !place.is_reserved(name));
-            let unknown = fields.filter(|(name, _)| place.schema.field(name).is_none());
-            findings.extend(unknown.map(|(name, _)| finding(place.path.join(name.as_str()))));
-        }
-    });
-    findings
-}
-
-fn finding<E>(path: Path) -> Finding<E> {
-    let message = format!("the manifest declares {path}, which the server drops");
-    Finding::new(RuleId::PrunedField, path, message, "Correct or remove the field, or install a CRD that has it.")
+    paths
 }
 
 /// The route of every key that the object has.
-fn kept_routes(write: &Write<'_>) -> HashSet<Route> {
+fn kept_routes(object: &Object<'_>) -> HashSet<Route> {
     let mut kept = HashSet::with_capacity(100);
     kept.insert(Route::default().to("metadata"));
-    for (key, value) in write.object.fields.iter().filter(|(key, _)| *key != "status") {
+    for (key, value) in object.fields.iter().filter(|(key, _)| *key != "status") {
         let root = Route::default().to(key);
         kept.insert(root);
         add_routes(&mut kept, value, root);
@@ -111,13 +127,13 @@ fn add_routes(routes: &mut HashSet<Route>, json: &str, root: Route) {
     });
 }
 
-fn is_judged(dropped: &[Step<'_>], write: &Write<'_>) -> bool {
+fn is_judged(dropped: &[Step<'_>], id: &Identity<'_>) -> bool {
     let [first, last] = [dropped.first(), dropped.last()].map(|step| step.and_then(Step::key).unwrap_or_default());
     match (first, last) {
         // The items of a list come without their type.
         ("status" | "apiVersion" | "kind", _) => false,
         // The server moves it into `data`.
-        ("stringData", _) => !write.id.is("", "Secret"),
+        ("stringData", _) => !id.is("", "Secret"),
         ("metadata", field) => !METADATA_FIELDS.contains(&field),
         // `$patch` and its like are instructions, not fields.
         (_, field) => !field.starts_with('$'),
@@ -129,15 +145,11 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{gitops::writer::Writer::Applier, rules::testing::*};
+    use crate::{engine::testing::*, gitops::writer::Writer::Applier};
 
     fn dropped(kind: &str, declared: Value, kept: Value) -> Vec<String> {
         let live = applied(&object("v1", kind, declared), &object("v1", kind, kept));
-        Case::create(Applier, &live)
-            .findings(RuleId::PrunedField)
-            .iter()
-            .map(|finding| finding.path.to_string())
-            .collect()
+        Case::create(Applier, &live).findings(INFO.id).iter().map(|finding| finding.fault.path.to_string()).collect()
     }
 
     #[test]
@@ -156,10 +168,11 @@ mod tests {
             let spec: Value = (0..count).map(|index| (format!("typo{index}"), 1)).collect();
             applied(&object("v1", "Pod", json!({"spec": spec})), &object("v1", "Pod", json!({"spec": {}})))
         };
-        let findings = Case::update(Applier, &live(5), &live(6)).findings(RuleId::PrunedField);
-        let enforced = findings.iter().filter(|finding| finding.handling == crate::rules::Handling::Enforce);
-        assert_eq!(enforced.map(|finding| finding.path.to_string()).collect::<Vec<_>>(), ["spec.typo5"]);
-        assert_eq!(findings.len(), MAX_FINDINGS);
+        let findings = Case::update(Applier, &live(5), &live(6)).findings(INFO.id);
+        let enforced =
+            findings.iter().filter(|finding| finding.fault.handling == crate::model::finding::Handling::Enforce);
+        assert_eq!(enforced.map(|finding| finding.fault.path.to_string()).collect::<Vec<_>>(), ["spec.typo5"]);
+        assert_eq!(findings.len(), 5);
     }
 
     #[test]

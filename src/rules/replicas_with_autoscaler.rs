@@ -1,5 +1,14 @@
-use super::{Finding, Manifest, ManifestFinding};
-use crate::config::RuleId;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::contract::{Faults, Needs, Rule, RuleInfo, Subject};
+use crate::{
+    gitops::Context,
+    model::{
+        finding::{Fault, Severity},
+        object::{Identity, group_version},
+    },
+};
 
 page! {
     /// A workload declares `spec.replicas`, and an autoscaler targets it.
@@ -16,15 +25,53 @@ page! {
     /// replica does no harm. It does to a StatefulSet with `whenScaled: Delete`, which loses its other claims.
 }
 
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let autoscaler = manifest.autoscaler.filter(|_| !manifest.value["spec"]["replicas"].is_null());
-    let finding = autoscaler.map(|autoscaler| {
-        Finding::new(
-            RuleId::ReplicasWithAutoscaler,
+static INFO: RuleInfo = RuleInfo {
+    id: "replicas-with-autoscaler",
+    page: PAGE,
+    finds: "`replicas` on a workload that is autoscaled",
+    severity: Severity::Error,
+    needs: Needs::Neighbours(scale_target),
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct ReplicasWithAutoscaler {}
+
+impl Rule for ReplicasWithAutoscaler {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        if subject.file().is_none_or(|manifest| manifest["spec"]["replicas"].is_null()) {
+            return Ok(Vec::new());
+        }
+        // An autoscaler with no namespace goes wherever the app does.
+        let mut targets = [subject.id, Identity { namespace: "", ..subject.id }].into_iter();
+        let Some((autoscaler, _)) = targets.find_map(|target| subject.neighbours?.first_match(INFO.id, target)) else {
+            return Ok(Vec::new());
+        };
+        Ok(vec![Fault::new(
             ["spec", "replicas"],
             format!("spec.replicas is declared, and {autoscaler} sets it too"),
-            "Have your GitOps tool ignore the field; simply removing it may scale the workload to one replica (see `driftgate explain replicas-with-autoscaler`).",
-        )
-    });
-    finding.into_iter().collect()
+            "Have your GitOps tool ignore the field; simply removing it may scale the workload to one replica \
+             (see `driftgate explain replicas-with-autoscaler`).",
+        )])
+    }
+}
+
+/// The workload that a manifest scales, if it is an autoscaler.
+fn scale_target<'a>(id: &Identity<'a>, manifest: &'a Value) -> Option<Identity<'a>> {
+    let (default_version, default_kind) = match (id.group, id.kind) {
+        ("autoscaling", "HorizontalPodAutoscaler") => ("", ""),
+        ("keda.sh", "ScaledObject") => ("apps/v1", "Deployment"),
+        _ => return None,
+    };
+    let field = |name: &str, default| manifest["spec"]["scaleTargetRef"][name].as_str().unwrap_or(default);
+    Some(Identity {
+        group: group_version(field("apiVersion", default_version)).0,
+        kind: field("kind", default_kind),
+        namespace: id.namespace,
+        name: field("name", ""),
+    })
 }

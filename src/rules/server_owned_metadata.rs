@@ -1,5 +1,14 @@
-use super::{FieldEdit, Finding, Manifest, ManifestFinding};
-use crate::{config::RuleId, object::LAST_APPLIED, path::Path};
+use serde::Deserialize;
+
+use super::contract::{Command, Faults, Needs, Rule, RuleInfo, Subject, trigger::NEW_LAST_APPLIED};
+use crate::{
+    gitops::Context,
+    model::{
+        finding::{Action, Fault, FieldEdit, Severity},
+        object::LAST_APPLIED,
+        path::Path,
+    },
+};
 
 page! {
     /// A manifest has metadata that only the cluster may set.
@@ -12,7 +21,49 @@ page! {
     /// `deletionTimestamp`, `deletionGracePeriodSeconds`, `selfLink` and `managedFields`, and the annotations for
     /// last-applied and a Deployment's revision. A `null`, as generators write, is harmless. `fix` removes the rest.
     ///
+    /// **In the webhook and `audit`.** The rule reads the last-applied annotation, so it sees client-side apply only.
+    ///
     /// **Cure.** Remove the field.
+}
+
+static INFO: RuleInfo = RuleInfo {
+    id: "server-owned-metadata",
+    page: PAGE,
+    finds: "metadata that only the cluster may set",
+    severity: Severity::Error,
+    default_action: Action::Fix,
+    takes_fix: true,
+    fixes_manifests: true,
+    needs: Needs::Manifest,
+    only_warns_in: &[Command::Serve, Command::Audit],
+    triggers: &[NEW_LAST_APPLIED],
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct ServerOwnedMetadata {}
+
+impl Rule for ServerOwnedMetadata {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        let Some(metadata) = subject.desired.map(|desired| &desired.manifest.metadata) else {
+            return Ok(Vec::new());
+        };
+        let fields = metadata.fields();
+        let declared = FIELDS.into_iter().filter(|name| fields.raw(name).is_some_and(|value| value != "null"));
+        let mut paths: Vec<Path> = declared.map(|name| ["metadata", name].into()).collect();
+
+        let owned: Vec<_> = ANNOTATIONS.into_iter().filter(|key| metadata.annotations.contains(key)).collect();
+        if !owned.is_empty() && owned.len() == metadata.annotations.iter().count() {
+            paths.push(["metadata", "annotations"].into());
+        } else {
+            paths.extend(owned.into_iter().map(|key| ["metadata", "annotations", key].into()));
+        }
+        Ok(paths.into_iter().map(fault).collect())
+    }
 }
 
 const FIELDS: [&str; 8] = [
@@ -27,21 +78,7 @@ const FIELDS: [&str; 8] = [
 ];
 const ANNOTATIONS: [&str; 2] = [LAST_APPLIED, "deployment.kubernetes.io/revision"];
 
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let metadata = &manifest.value["metadata"];
-    let mut paths: Vec<Path> =
-        FIELDS.into_iter().filter(|name| !metadata[name].is_null()).map(|name| ["metadata", name].into()).collect();
-    if let Some(annotations) = metadata["annotations"].as_object() {
-        let owned: Vec<_> = ANNOTATIONS.into_iter().filter(|key| annotations.contains_key(*key)).collect();
-        if !owned.is_empty() && owned.len() == annotations.len() {
-            paths.push(["metadata", "annotations"].into());
-        } else {
-            paths.extend(owned.into_iter().map(|key| ["metadata", "annotations", key].into()));
-        }
-    }
-    let finding = |path: Path| {
-        let message = format!("{path} holds what the cluster sets by itself");
-        Finding::new(RuleId::ServerOwnedMetadata, path, message, "Remove it.").fixed_by(vec![FieldEdit::Remove])
-    };
-    paths.into_iter().map(finding).collect()
+fn fault(path: Path) -> Fault {
+    let message = format!("{path} holds what the cluster sets by itself");
+    Fault::new(path, message, "Remove it.").fixed_in_git(FieldEdit::Remove)
 }

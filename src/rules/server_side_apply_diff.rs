@@ -1,15 +1,22 @@
 use serde::Deserialize;
 
-use super::{Context, Finding, Findings, MetadataEdit, Write};
+use super::contract::{
+    Command, Faults, Needs, Rule, RuleInfo, Subject,
+    trigger::{By, Trigger},
+};
 use crate::{
-    config::RuleId,
     gitops::{
-        COMPARE_OPTIONS,
-        argocd::{APPLICATION, GROUP},
-        has_option,
+        Context,
+        argocd::{
+            installations::{APPLICATION, GROUP},
+            options::COMPARE_OPTIONS,
+        },
         writer::Writer,
     },
-    object::Object,
+    model::{
+        finding::{Fault, Handling, MetadataEdit, Severity},
+        object::Object,
+    },
 };
 
 page! {
@@ -26,6 +33,56 @@ page! {
     /// and later).
 }
 
+static INFO: RuleInfo = RuleInfo {
+    id: "server-side-apply-diff",
+    page: PAGE,
+    finds: "server-side apply without its diff",
+    severity: Severity::Error,
+    takes_fix: true,
+    only_warns_in: &[Command::Check],
+    needs: Needs::WholeObject,
+    kinds: &[(GROUP, APPLICATION)],
+    is_about_argocd: true,
+    triggers: &[Trigger { by: By::Appliers, when: OPTIONS_CHANGE }, Trigger { by: By::Others, when: OPTIONS_CHANGE }],
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct ServerSideApplyDiff {}
+
+impl Rule for ServerSideApplyDiff {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, context: &Context<'_>) -> Faults {
+        let writer = subject.write.map(|write| write.writer);
+        if writer == Some(Writer::Other)
+            || context.settings.argocd.server_side_diff
+            || context.facts.argocd.diffs_server_side(subject.id.namespace)
+            || !lacks_diff(subject.object)
+        {
+            return Ok(Vec::new());
+        }
+        let fault = Fault::new(
+            ["spec", "syncPolicy", "syncOptions"],
+            "spec.syncPolicy.syncOptions has ServerSideApply=true without server-side diff, so defaults in lists show as drift",
+            format!("Add {ENABLED} to the annotation {COMPARE_OPTIONS}."),
+        );
+        if writer == Some(Writer::Controller) {
+            return Ok(vec![fault.handled(Handling::Advise)]);
+        }
+        // A fix is made only to a write, since `audit --fix` is for copied markers alone.
+        let metadata = &subject.object.metadata;
+        if writer.is_none() || metadata.annotations.contains(COMPARE_OPTIONS) || !metadata.has_room_for_options() {
+            return Ok(vec![fault]);
+        }
+        Ok(vec![fault.fixed_live(vec![MetadataEdit::Annotate(COMPARE_OPTIONS, ENABLED.to_owned())])])
+    }
+}
+
+const OPTIONS_CHANGE: &str = r#"{{ include "driftgate.cel.applicationChanged" . }}"#;
+
 const ENABLED: &str = "ServerSideDiff=true";
 
 #[derive(Deserialize)]
@@ -40,34 +97,10 @@ struct SyncPolicy {
     sync_options: Vec<String>,
 }
 
-pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    if !write.id.is(GROUP, APPLICATION)
-        || write.writer == Writer::Other
-        || context.config.argocd.server_side_diff
-        || context.facts.argocd.diffs_server_side(write.id.namespace)
-        || !lacks_diff(write.object)
-        || write.old.is_some_and(lacks_diff)
-    {
-        return Ok(Vec::new());
-    }
-    let finding = Finding::new(
-        RuleId::ServerSideApplyDiff,
-        ["spec", "syncPolicy", "syncOptions"],
-        "spec.syncPolicy.syncOptions has ServerSideApply=true without server-side diff, so defaults in lists show as drift",
-        format!("Add {ENABLED} to the annotation {COMPARE_OPTIONS}."),
-    );
-    if write.writer == Writer::Controller {
-        return Ok(vec![finding.advisory()]);
-    }
-    let metadata = &write.object.metadata;
-    if metadata.annotations.contains(COMPARE_OPTIONS) || !metadata.has_room_for_options() {
-        return Ok(vec![finding]);
-    }
-    Ok(vec![finding.fixed_by(vec![MetadataEdit::Annotate(COMPARE_OPTIONS, ENABLED.to_owned())])])
-}
-
 fn lacks_diff(app: &Object<'_>) -> bool {
     let spec = app.fields.raw("spec").and_then(|spec| serde_json::from_str::<Spec>(spec).ok());
     spec.is_some_and(|spec| spec.sync_policy.sync_options.iter().any(|option| option == "ServerSideApply=true"))
-        && ![ENABLED, "ServerSideDiff=false"].iter().any(|option| has_option(&app.metadata, COMPARE_OPTIONS, option))
+        && ![ENABLED, "ServerSideDiff=false"]
+            .iter()
+            .any(|option| app.metadata.annotation_lists(COMPARE_OPTIONS, option))
 }

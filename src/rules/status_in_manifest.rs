@@ -1,12 +1,19 @@
 mod evidence;
 
 use evidence::{Declared, Source};
+use serde::Deserialize;
 
-use super::{Context, FieldEdit, Finding, Findings, Handling, Manifest, ManifestFinding, Write};
+use super::contract::{
+    Faults, OldFaults, Rule, RuleInfo, Setting, Subject,
+    trigger::{ALWAYS, By, NEW_LAST_APPLIED, Trigger},
+};
 use crate::{
-    config::{RuleId, Stubs},
-    gitops::flux,
-    kinds,
+    gitops::{Context, flux, table::Listing},
+    model::{
+        app::Tool,
+        finding::{Action, Fault, FieldEdit, Handling, Severity},
+        kinds,
+    },
 };
 
 page! {
@@ -51,83 +58,122 @@ page! {
     /// **Cure.** Remove `status` from the manifest.
 }
 
+static INFO: RuleInfo = RuleInfo {
+    id: "status-in-manifest",
+    page: PAGE,
+    finds: "a manifest that declares `status`",
+    severity: Severity::Error,
+    default_action: Action::Deny,
+    fixes_manifests: true,
+    old_faults: OldFaults::Warn,
+    // No filter can tell a declared status from the server's own. The first trigger is of use in the mutating phase only.
+    triggers: &[Trigger { by: By::Appliers, when: ALWAYS }, NEW_LAST_APPLIED],
+    settings: &[Setting {
+        name: "stubs",
+        comment: "When to refuse the empty status that generators print on a new CRD: deny, warn, or auto, which \
+                  refuses it from\nkubectl and from an Argo CD that compares a CRD's status.",
+        default: "auto",
+        schema: r#"{"enum": ["auto", "deny", "warn"]}"#,
+    }],
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct StatusInManifest {
+    stubs: Stubs,
+}
+
+/// When to refuse the empty status that generators print on a CRD.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Stubs {
+    /// From kubectl, and from an Argo CD that compares a CRD's status.
+    #[default]
+    Auto,
+    Deny,
+    Warn,
+}
+
+impl Rule for StatusInManifest {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, context: &Context<'_>) -> Faults {
+        let Some(declared) = evidence::find(subject, context)? else {
+            return Ok(Vec::new());
+        };
+        // To detect drift, helm-controller gives even a clean CRD an empty status in its dry run.
+        let is_flux_diff =
+            subject.write.is_some_and(|write| write.dry_run && write.field_manager == flux::HELM_MANAGER);
+        if declared.is_stub && is_flux_diff {
+            return Ok(Vec::new());
+        }
+        let fault = Fault::new(
+            ["status"],
+            "the manifest declares status, which controllers own",
+            "Remove status from the manifest.",
+        );
+        let handling = self.handling(&declared, subject, context);
+        Ok(vec![Fault { handling, extent: declared.extent, ..fault.fixed_in_git(FieldEdit::Remove) }])
+    }
+}
+
 /// Kubernetes' add-on manager applies the platform's own manifests, which users cannot edit.
 const ADDON_MANAGER: &str = "system:addon-manager";
 
-pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    let Some(declared) = evidence::find(write, context)? else {
-        return Ok(Vec::new());
-    };
-    // To detect drift, helm-controller gives even a clean CRD an empty status in its dry run.
-    if declared.is_stub && write.dry_run && write.field_manager == flux::HELM_MANAGER {
-        return Ok(Vec::new());
-    }
-    Ok(vec![Finding { handling: handling(&declared, write, context), ..finding() }])
-}
-
-pub fn check(manifest: &Manifest<'_>) -> Vec<ManifestFinding> {
-    let declares = manifest.value.get("status").is_some_and(|status| evidence::has_content(&status.to_string()));
-    declares.then(|| finding().fixed_by(vec![FieldEdit::Remove])).into_iter().collect()
-}
-
-/// The table on the rule's page. Its rows about Helm and about force hold for every rule, and are applied later.
-fn handling(declared: &Declared, write: &Write<'_>, context: &Context<'_>) -> Handling {
-    // Flux keeps the status of a CRD, and a webhook cannot see whether `spec.force` has just deleted the old one.
-    let may_be_forced = write.old.is_none() && write.field_manager == flux::KUSTOMIZE_MANAGER && write.id.is_crd();
-    let is_inferred_from_crd = declared.source == Source::Object && !kinds::is_built_in(write.id.group);
-    if write.user == ADDON_MANAGER || declared.is_repeat || may_be_forced {
-        Handling::Advise
-    } else if declared.is_stub {
-        if refuses_stub(write, context) { Handling::Enforce } else { Handling::Advise }
-    } else if !is_inferred_from_crd {
-        Handling::Enforce
-    } else if context.facts.crds_are_stale() {
-        Handling::Advise
-    } else {
-        Handling::EnforceIfCrdUnchanged
-    }
-}
-
-fn refuses_stub(write: &Write<'_>, context: &Context<'_>) -> bool {
-    // Helm sends a CREATE for everything in `crds/`, and learns only afterwards that it exists.
-    if write.old.is_some() || context.facts.crds.contains(write.id.name) {
-        return false;
-    }
-    match context.config.rules.status_in_manifest.stubs {
-        Stubs::Warn => false,
-        Stubs::Deny => true,
-        Stubs::Auto if !context.facts.has_cluster() => true,
-        Stubs::Auto if write.is_by_argocd() => {
-            context.facts.argocd.compares_crd_status(context.argocd_app(write).as_deref())
+impl StatusInManifest {
+    /// The table on the rule's page. Its rows about restores, Helm, force and repeats hold for every rule, so the
+    /// engine applies those.
+    fn handling(&self, declared: &Declared, subject: &Subject<'_>, context: &Context<'_>) -> Handling {
+        // Flux keeps the status of a CRD, and a webhook cannot see whether `spec.force` has just deleted the old one.
+        let may_be_forced = subject.id.is_crd()
+            && subject.previous().is_none()
+            && subject.field_manager(context) == flux::KUSTOMIZE_MANAGER;
+        let is_addon = subject.write.is_some_and(|write| write.user == ADDON_MANAGER);
+        let is_inferred_from_crd = declared.source == Source::Object && !kinds::is_built_in(subject.id.group);
+        if is_addon || may_be_forced || (declared.is_stub && !self.refuses_stub(subject, context)) {
+            Handling::Advise
+        } else if !is_inferred_from_crd {
+            Handling::Enforce
+        } else if context.facts.crds.listing() == Listing::Stale {
+            Handling::Advise
+        } else {
+            Handling::EnforceIfCrdUnchanged
         }
-        Stubs::Auto => write.field_manager.starts_with("kubectl"),
     }
-}
 
-fn finding<Edit>() -> Finding<Edit> {
-    Finding::new(
-        RuleId::StatusInManifest,
-        ["status"],
-        "the manifest declares status, which controllers own",
-        "Remove status from the manifest.",
-    )
+    fn refuses_stub(&self, subject: &Subject<'_>, context: &Context<'_>) -> bool {
+        // Helm sends a CREATE for everything in `crds/`, and learns only afterwards that it exists.
+        if subject.previous().is_some() || context.facts.has_crd(subject.id.name) {
+            return false;
+        }
+        match self.stubs {
+            Stubs::Warn => false,
+            Stubs::Deny => true,
+            Stubs::Auto if !context.facts.has_cluster() => true,
+            Stubs::Auto if subject.is_by_argocd(context) => {
+                let app = context.app(Tool::ArgoCd, &subject.object.metadata);
+                context.facts.argocd.compares_crd_status(app.as_ref())
+            }
+            Stubs::Auto => subject.field_manager(context).starts_with("kubectl"),
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use serde_json::{Value, json};
 
     use super::{Handling::*, *};
     use crate::{
-        facts::{CRD_WATCH, Crds, Listing},
-        gitops::writer::Writer::*,
-        rules::testing::*,
+        engine::testing::*,
+        gitops::{facts::CustomKind, writer::Writer::*},
     };
 
     fn verdict(case: &Case) -> Option<Handling> {
-        case.findings(RuleId::StatusInManifest).first().map(|finding| finding.handling)
+        case.findings(INFO.id).first().map(|finding| finding.fault.handling)
     }
 
     fn deployment(status: Value) -> Value {
@@ -158,10 +204,9 @@ mod tests {
         let widget = |phase| object("example.test/v1", "Widget", json!({"status": {"phase": phase}}));
         assert_eq!(verdict(&Case::create(Applier, &widget("Ready"))), None);
         for (phase, expected) in [("New", None), ("Ready", Some(EnforceIfCrdUnchanged))] {
-            let mut crds = Crds::default();
-            crds.insert("widgets.example.test", "example.test", "Widget", [json!({"phase": "New"})].into());
-            let mut case = Case::create(Applier, &widget(phase));
-            case.facts.crds = Arc::new(crds);
+            let kind = CustomKind { plural: "widgets".to_owned(), default_statuses: vec![json!({"phase": "New"})] };
+            let case = Case::create(Applier, &widget(phase));
+            case.engine.facts.crds.set(("example.test".to_owned(), "Widget".to_owned()), Some(kind));
             assert_eq!(verdict(&case), expected);
         }
     }
@@ -203,8 +248,8 @@ mod tests {
                 ("argocd-controller", "auto", false, Enforce),
             ] {
                 let case = Case { field_manager, ..Case::create(Applier, &applied(&stub, &stub)) };
-                let mut case = case.config(&format!("rules: {{status-in-manifest: {{stubs: {stubs}}}}}"));
-                case.facts.watches.extend(has_cluster.then_some((CRD_WATCH, Listing::Current)));
+                let case = case.config(&format!("rules: {{status-in-manifest: {{stubs: {stubs}}}}}"));
+                case.engine.facts.crds.set_listing(if has_cluster { Listing::Current } else { Listing::NotWatched });
                 assert_eq!(verdict(&case), Some(expected), "{field_manager} {stubs}");
             }
         }

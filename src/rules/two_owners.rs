@@ -1,13 +1,22 @@
-use super::{Context, Finding, Findings, Write};
+use serde::Deserialize;
+
+use super::contract::{
+    Faults, Needs, OldFaults, Rule, RuleInfo, Subject,
+    trigger::{By, Trigger},
+};
 use crate::{
-    config::RuleId,
     gitops::{
-        flux, markers,
-        tracking_id::TRACKING_ID,
+        Context,
+        argocd::{markers, tracking_id::TRACKING_ID},
+        tool::conventions,
         writer::{ARGOCD_APPLIER, is_argocd},
     },
-    object::{Map, Metadata},
-    text::inline,
+    model::{
+        app::{AppRef, Tool},
+        finding::{Fault, Severity},
+        object::{Identity, Map, Metadata},
+        path::Path,
+    },
 };
 
 page! {
@@ -31,80 +40,77 @@ page! {
     /// | a HelmRelease | `helm.sh/resource-policy: keep` |
 }
 
-const ARGOCD_GUARD: &str = "argocd.argoproj.io/sync-options: Prune=false";
+static INFO: RuleInfo = RuleInfo {
+    id: "two-owners",
+    page: PAGE,
+    finds: "an object that two apps declare",
+    severity: Severity::Error,
+    needs: Needs::Change,
+    old_faults: OldFaults::NotApplicable,
+    triggers: &[Trigger { by: By::Git, when: r#"{{ include "driftgate.cel.ownerChanged" . }}"# }],
+    ..RuleInfo::DEFAULTS
+};
 
-/// For each of Flux's kinds: its name, the labels that name an owner of that kind, and what stops its prune.
-const FLUX_OWNERS: [(&str, &str, &str, &str); 2] = [
-    (
-        "Kustomization",
-        flux::KUSTOMIZATION_NAMESPACE,
-        flux::KUSTOMIZATION_NAME,
-        "kustomize.toolkit.fluxcd.io/prune: disabled",
-    ),
-    ("HelmRelease", flux::RELEASE_NAMESPACE, flux::RELEASE_NAME, "helm.sh/resource-policy: keep"),
-];
+#[derive(Default, Deserialize)]
+pub struct TwoOwners {}
 
-struct Owner<'a> {
-    /// As a message names it.
-    title: String,
-    map: Map,
-    key: &'a str,
-    /// The annotation that keeps this owner from deleting the object.
-    guard: &'static str,
-}
-
-pub fn review(write: &Write<'_>, context: &Context<'_>) -> Findings {
-    let new = &write.object.metadata;
-    let Some(old) = write.old.map(|old| &old.metadata).filter(|_| write.writer.declares()) else {
-        return Ok(Vec::new());
-    };
-    if old.labels.iter().eq(new.labels.iter()) && old.annotations.raw(TRACKING_ID) == new.annotations.raw(TRACKING_ID) {
-        return Ok(Vec::new());
+impl Rule for TwoOwners {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
     }
-    let (before, after) = (owners(old, write, context), owners(new, write, context));
-    let is_in = |owners: &[Owner<'_>], owner: &Owner<'_>| owners.iter().any(|other| other.title == owner.title);
-    let taker = after.iter().find(|owner| !is_in(&before, owner));
-    // Between Argo CD and Flux, the earlier owner's marker stays on the object.
-    let loser = before.iter().find(|owner| !is_in(&after, owner)).or(before.first());
-    let finding = taker.zip(loser).map(|(taker, loser)| {
-        Finding::new(
-            RuleId::TwoOwners,
-            ["metadata", taker.map.field(), taker.key],
-            format!("metadata.{} moves this object from {} to {}", taker.map.field(), loser.title, taker.title),
-            cure(loser, taker),
-        )
-    });
-    Ok(finding.into_iter().collect())
+
+    fn judge(&self, subject: &Subject<'_>, context: &Context<'_>) -> Faults {
+        let new = &subject.object.metadata;
+        let Some(old) = subject.previous().map(|previous| &previous.metadata) else {
+            return Ok(Vec::new());
+        };
+        let has_same_tracking = old.labels.iter().eq(new.labels.iter())
+            && old.annotations.raw(TRACKING_ID) == new.annotations.raw(TRACKING_ID);
+        if has_same_tracking || subject.is_written_out_of_band() {
+            return Ok(Vec::new());
+        }
+        let before = owners(old, &subject.id, context);
+        let after = owners(new, &subject.id, context);
+        let is_in = |owners: &[Owner], owner: &Owner| owners.iter().any(|other| other.app == owner.app);
+        let taker = after.iter().find(|owner| !is_in(&before, owner));
+        // Between two tools, the earlier owner's marker stays on the object.
+        let loser = before.iter().find(|owner| !is_in(&after, owner)).or(before.first());
+        Ok(taker.zip(loser).map(|(taker, loser)| fault(taker, loser)).into_iter().collect())
+    }
 }
 
-fn cure(one: &Owner<'_>, other: &Owner<'_>) -> String {
-    let guards =
-        if one.guard == other.guard { one.guard.to_owned() } else { format!("{} and {}", one.guard, other.guard) };
-    format!(
-        "So that it is not pruned, first annotate it in both with {guards} and let both sync; only then remove it from one."
+/// An app, and the label or annotation that names it.
+struct Owner {
+    app: AppRef,
+    map: Map,
+    key: String,
+}
+
+fn fault(taker: &Owner, loser: &Owner) -> Fault {
+    let mut guards = [loser, taker].map(|owner| conventions(owner.app.tool).prune_guard).to_vec();
+    guards.dedup();
+    Fault::new(
+        Path::from(["metadata", taker.map.field(), &taker.key]),
+        format!("metadata.{} moves this object from {} to {}", taker.map.field(), loser.app, taker.app),
+        format!(
+            "So that it is not pruned, first annotate it in both with {} and let both sync; only then remove it from one.",
+            guards.join(" and ")
+        ),
     )
 }
 
-fn owners<'a>(metadata: &'a Metadata<'a>, write: &Write<'_>, context: &Context<'a>) -> Vec<Owner<'a>> {
-    let by_argocd = |manager: &str| manager == ARGOCD_APPLIER || is_argocd(manager, &context.config.writers);
-    let markers = markers::find(metadata, context.config, context.facts);
-    let marker = markers.iter().find(|marker| match marker.map {
-        Map::Annotations => marker.key == TRACKING_ID && markers::tracks_itself(metadata, &write.id),
+fn owners(metadata: &Metadata<'_>, id: &Identity<'_>, context: &Context<'_>) -> Vec<Owner> {
+    let is_by_argocd = |manager: &str| manager == ARGOCD_APPLIER || is_argocd(manager, &context.settings.writers);
+    let marker = context.markers(metadata).into_iter().find(|marker| match marker.map {
+        Map::Annotations => marker.key == TRACKING_ID && markers::tracks_itself(metadata, id),
         // Helm charts use the same label for their release's name.
-        Map::Labels => metadata.managers_of(Map::Labels, marker.key).any(by_argocd),
+        Map::Labels => metadata.managers_of(Map::Labels, &marker.key).any(is_by_argocd),
     });
-    let argocd = marker.and_then(|marker| {
-        Some(Owner {
-            title: format!("Argo CD app {}", inline(marker.app()?)),
-            map: marker.map,
-            key: marker.key,
-            guard: ARGOCD_GUARD,
-        })
-    });
-    let flux = FLUX_OWNERS.into_iter().filter_map(|(kind, namespace, key, guard)| {
-        let (namespace, name) = metadata.labels.get(namespace).zip(metadata.labels.get(key))?;
-        let title = format!("Flux {kind} {}/{}", inline(&namespace), inline(&name));
-        Some(Owner { title, map: Map::Labels, key, guard })
+    let argocd =
+        marker.and_then(|marker| Some(Owner { app: marker.app()?, map: marker.map, key: marker.key.into_owned() }));
+    let flux = [Tool::FluxKustomization, Tool::FluxHelmRelease].into_iter().filter_map(|tool| {
+        let (map, _, key) = conventions(tool).owner_keys?;
+        Some(Owner { app: context.app(tool, metadata)?, map, key: key.to_owned() })
     });
     argocd.into_iter().chain(flux).collect()
 }

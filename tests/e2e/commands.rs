@@ -1,6 +1,6 @@
-//! The command line, and the pages that are generated from it.
+//! The command line.
 
-use std::{fs, process::Command};
+use std::process::Command;
 
 use testkit::*;
 
@@ -8,22 +8,6 @@ use crate::env::BINARY;
 
 pub fn driftgate(arguments: &[&str]) -> Outcome {
     run(Command::new(BINARY).env_clear().args(arguments), "")
-}
-
-#[test]
-fn the_rules_page_is_current() {
-    let mut page = "# Rules\n\n<!-- Generated from src/rules/ by `make docs`. -->\n\n\
-                    `driftgate explain RULE` prints the same text.\n"
-        .to_owned();
-    for line in driftgate(&["explain"]).succeeded().output.lines() {
-        page += "\n";
-        page += &driftgate(&["explain", line.split(' ').next().unwrap()]).succeeded().output;
-    }
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(path, &page).unwrap();
-    }
-    assert!(fs::read_to_string(path).unwrap() == page, "docs/rules.md is stale: run `make docs`");
 }
 
 #[test]

@@ -1,14 +1,21 @@
 //! Whether the manifest behind a write declares a status. The server and the tools add status of their own, so most
 //! of this file tells those apart.
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 use serde_json::{Value, json};
 
 use crate::{
-    gitops::writer::Writer,
-    json::{Token, tokens},
-    kinds,
-    object::{Identity, Object},
-    rules::{Context, Evidence, LastApplied, Unreadable, Write},
+    gitops::{Context, writer::Writer},
+    model::{
+        app::Tool,
+        finding::Extent,
+        json::{Token, tokens},
+        kinds,
+        object::{Identity, Object},
+    },
+    rules::contract::{Phase, Subject, Unreadable, Write},
 };
 
 /// A status is compared as a tree, which can be thirty times the size of its text.
@@ -19,36 +26,36 @@ pub struct Declared {
     pub source: Source,
     /// It is the empty status that generators print on a CRD.
     pub is_stub: bool,
-    /// The previous apply declared the same.
-    pub is_repeat: bool,
+    pub extent: Extent,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Source {
-    LastApplied,
+    /// A file, or the last-applied annotation.
+    Manifest,
     /// Inferred from the status of the object that was sent.
     Object,
     ManagedFields,
 }
 
-pub fn find(write: &Write<'_>, context: &Context<'_>) -> Result<Option<Declared>, Unreadable> {
-    let in_last_applied = context.manifest.as_ref().and_then(|manifest| declared_status(&manifest.object));
-    let (source, is_stub) = if let Some(text) = in_last_applied {
+pub fn find(subject: &Subject<'_>, context: &Context<'_>) -> Result<Option<Declared>, Unreadable> {
+    if let Some(text) = subject.desired.and_then(|desired| declared_status(desired.manifest)) {
         // A status that is too large to compare is certainly no stub.
         let status = tree(text).ok();
-        let is_stub = write.id.is_crd() && status.as_ref().is_some_and(|status| !is_novel(status, &[]));
-        if !is_stub && is_argocds_copy(status.as_ref(), Source::LastApplied, write, context) {
+        let is_stub = subject.id.is_crd() && status.as_ref().is_some_and(|status| !is_novel(status, &[]));
+        if !is_stub && is_argocds_copy(status.as_ref(), Source::Manifest, subject, context) {
             return Ok(None);
         }
-        (Source::LastApplied, is_stub)
-    } else if let Some(is_stub) = sent_in_object(write, context)? {
-        (Source::Object, is_stub)
-    } else if is_owned_by_applier(write, context) {
-        (Source::ManagedFields, false)
-    } else {
-        return Ok(None);
-    };
-    Ok(Some(Declared { source, is_stub, is_repeat: is_old_fault(write, context, in_last_applied) }))
+        // A tree hashes alike in any order of its keys.
+        let hasher = FixedState::default();
+        let hash = status.map_or_else(|| hasher.hash_one(text), |status| hasher.hash_one(status));
+        return Ok(Some(Declared { source: Source::Manifest, is_stub, extent: Extent::Value(hash) }));
+    }
+    let inferred = |source, is_stub| Declared { source, is_stub, extent: Extent::Unspecified };
+    if subject.write.is_some() {
+        return Ok(sent_in_object(subject, context)?.map(|is_stub| inferred(Source::Object, is_stub)));
+    }
+    Ok(is_owned_by_applier(subject, context).then(|| inferred(Source::ManagedFields, false)))
 }
 
 /// The text of a manifest's status, unless it holds only `null` and `{}`. kubectl's own generators
@@ -57,58 +64,46 @@ fn declared_status<'a>(manifest: &Object<'a>) -> Option<&'a str> {
     manifest.fields.raw("status").filter(|status| has_content(status))
 }
 
-pub fn has_content(status: &str) -> bool {
+fn has_content(status: &str) -> bool {
     tokens(status).any(|token| match token {
         Token::Scalar(text) => text != "null",
         token => token == Token::BeginArray,
     })
 }
 
-/// Whether the previous apply already declared this status.
-fn is_old_fault(write: &Write<'_>, context: &Context<'_>, declared: Option<&str>) -> bool {
-    let text = write.old_last_applied();
-    let old = text.as_deref().and_then(|text| LastApplied::parse(text, &write.id));
-    let Some(before) = old.and_then(|old| declared_status(&old.object)) else {
-        return false;
-    };
-    match declared {
-        Some(now) => now == before || matches!((tree(now), tree(before)), (Ok(a), Ok(b)) if a == b),
-        // An unchanged annotation: the same manifest is being applied again.
-        None => context.manifest.is_none(),
-    }
-}
-
 /// Server-side apply records exactly what was declared, though not the status of a kind that has the subresource.
-fn is_owned_by_applier(write: &Write<'_>, context: &Context<'_>) -> bool {
-    write.evidence == Evidence::Stored
-        && write.object.metadata.managed_fields.iter().any(|entry| {
+fn is_owned_by_applier(subject: &Subject<'_>, context: &Context<'_>) -> bool {
+    subject.live.is_some()
+        && subject.object.metadata.managed_fields.iter().any(|entry| {
             &*entry.operation == "Apply"
                 && entry.subresource.is_empty()
-                && Writer::of_manager(&entry.manager, &context.config.writers).declares()
+                && context.writer(&entry.manager).declares()
                 && entry.fields_at(&["status"]).is_some_and(|fields| fields != "{}")
         })
 }
 
 /// If the object's status holds something that only the applier can have put there: whether that is a stub.
-fn sent_in_object(write: &Write<'_>, context: &Context<'_>) -> Result<Option<bool>, Unreadable> {
-    let shows_whole_manifest = context.manifest.is_some() && write.is_client_side_apply();
-    if write.writer != Writer::Applier || write.evidence != Evidence::AsSent || shows_whole_manifest {
+fn sent_in_object(subject: &Subject<'_>, context: &Context<'_>) -> Result<Option<bool>, Unreadable> {
+    let is_as_sent = matches!(subject.write, Some(Write { writer: Writer::Applier, phase: Phase::Mutate, .. }));
+    let shows_whole_manifest = subject.desired.is_some() && subject.is_client_side_apply();
+    if !is_as_sent || shows_whole_manifest {
         return Ok(None);
     }
-    let old = write.old.and_then(|old| old.fields.raw("status"));
-    let Some(status) = write.object.fields.raw("status").filter(|&status| Some(status) != old) else {
+    let old = subject.previous().and_then(|old| old.fields.raw("status"));
+    let Some(status) = subject.object.fields.raw("status").filter(|&status| Some(status) != old) else {
         return Ok(None);
     };
-    let built_in = server_default(&write.id);
-    let defaults = match context.facts.crds.default_statuses(write.id.group, write.id.kind) {
-        Some(defaults) => defaults,
-        None if kinds::is_built_in(write.id.group) => built_in.as_slice(),
+    let built_in = server_default(&subject.id);
+    let custom_kind = context.facts.crds.get(subject.id.group, subject.id.kind);
+    let defaults = match &custom_kind {
+        Some(kind) => kind.default_statuses.as_slice(),
+        None if kinds::is_built_in(subject.id.group) => built_in.as_slice(),
         None => return Ok(None),
     };
     let mut status = tree(status)?;
     let old = old.map(tree).transpose()?;
     // The server's default for a CRD is a list of the storage version alone.
-    if write.id.is_crd()
+    if subject.id.is_crd()
         && let Some(Value::Array(versions)) = status.get_mut("storedVersions")
         && versions.len() == 1
     {
@@ -116,19 +111,20 @@ fn sent_in_object(write: &Write<'_>, context: &Context<'_>) -> Result<Option<boo
     }
     let known: Vec<&Value> = defaults.iter().chain(&old).collect();
     if is_novel(&status, &known) {
-        return Ok((!is_argocds_copy(Some(&status), Source::Object, write, context)).then_some(false));
+        return Ok((!is_argocds_copy(Some(&status), Source::Object, subject, context)).then_some(false));
     }
-    Ok((write.id.is_crd() && is_crd_stub(&status, old.as_ref())).then_some(true))
+    Ok((subject.id.is_crd() && is_crd_stub(&status, old.as_ref())).then_some(true))
 }
 
 /// With `RespectIgnoreDifferences=true`, many Argo CD releases copy the live status into what they apply. A controller
 /// may have changed the live one since, so the copy need not be equal.
-fn is_argocds_copy(sent: Option<&Value>, source: Source, write: &Write<'_>, context: &Context<'_>) -> bool {
-    let live = if write.evidence == Evidence::Stored { Some(write.object) } else { write.old };
-    let Some(live) = live.filter(|_| write.is_by_argocd()) else {
+fn is_argocds_copy(sent: Option<&Value>, source: Source, subject: &Subject<'_>, context: &Context<'_>) -> bool {
+    let live = if subject.write.is_some() { subject.previous() } else { subject.live.map(|_| subject.object) };
+    let Some(live) = live.filter(|_| subject.is_by_argocd(context)) else {
         return false;
     };
-    let respects_ignores = context.argocd_app(write).and_then(|app| context.facts.argocd.respects_ignores(&app));
+    let app = context.app(Tool::ArgoCd, &subject.object.metadata);
+    let respects_ignores = app.and_then(|app| context.facts.argocd.find_app(&app)).map(|(_, app)| app.respects_ignores);
     if respects_ignores == Some(true) {
         return true;
     }
@@ -141,7 +137,7 @@ fn is_argocds_copy(sent: Option<&Value>, source: Source, write: &Write<'_>, cont
     };
     if respects_ignores == Some(false) {
         // The option can also be given for a single sync, which the watch may not have seen yet.
-        return *sent == live && write.evidence != Evidence::Stored;
+        return *sent == live && subject.write.is_some();
     }
     resembles(sent, &live, source)
 }

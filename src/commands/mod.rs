@@ -1,0 +1,6 @@
+//! What each subcommand does. It takes objects from a source, has the engine judge them, and passes findings to a sink.
+
+pub mod audit;
+pub mod check;
+pub mod selftest;
+pub mod serve;

@@ -1,0 +1,145 @@
+//! An AdmissionReview in, an answer out. No I/O but logs and metrics.
+
+#[cfg(any(test, fuzzing))]
+pub mod invariants;
+#[cfg(test)]
+mod properties;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::mpsc;
+
+use crate::{
+    engine::{self, Config, Engine},
+    model::{
+        finding::{Action, Finding, Handling},
+        text::inline,
+    },
+    rules::contract::{Phase, Unreadable},
+    sinks::{events::Notice, response::Response},
+    sources::admission::{
+        self, probe,
+        request::{self, NotAReview, Parsed, Request},
+    },
+    telemetry::metrics::{ErrorKind, EventOutcome, Metrics},
+};
+
+pub struct Webhook {
+    pub engine: Engine,
+    /// Where findings go to become Events.
+    pub notices: Option<mpsc::Sender<Notice>>,
+    pub metrics: Arc<Metrics>,
+}
+
+/// How long the CRD watch gets to catch up with the API server, before a refusal that rests on it is final.
+const WATCH_LAG: Duration = Duration::from_millis(300);
+
+impl Webhook {
+    pub fn new(config: Config, metrics: Arc<Metrics>) -> Self {
+        Self { engine: Engine::new(config), notices: None, metrics }
+    }
+
+    /// Answers one review. Whatever goes wrong once its uid is known, the write is admitted.
+    pub async fn answer(&self, phase: Phase, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
+        let started = Instant::now();
+        let parsed = request::parse(body).inspect_err(|_| self.metrics.error(ErrorKind::BadRequest))?;
+        let (response, operation) = match &parsed {
+            Parsed::Whole(request) => (self.judge(phase, request).await, &request.operation),
+            Parsed::Envelope { uid, operation, cause } => {
+                (self.give_up(uid, ErrorKind::UnreadableObject, &cause.to_string()), operation)
+            }
+        };
+        let answer = response.to_json();
+        self.metrics.review(phase.as_str(), operation, response.decision(), started.elapsed());
+        Ok(answer)
+    }
+
+    /// For reviews that never wait, as none does while no CRD is known.
+    #[cfg(any(test, fuzzing))]
+    pub fn answer_at_once(&self, phase: Phase, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
+        futures_util::FutureExt::now_or_never(self.answer(phase, body)).expect("an answer with no wait")
+    }
+
+    async fn judge<'a>(&self, phase: Phase, request: &'a Request<'a>) -> Response<'a> {
+        let metadata = request.object.as_ref().map(|object| &object.metadata);
+        if request.dry_run && metadata.is_some_and(|metadata| metadata.annotations.contains(probe::ANNOTATION)) {
+            return Response::warn(&request.uid, probe::answer(phase));
+        }
+        let attempt = || catch_unwind(AssertUnwindSafe(|| self.findings(phase, request))).ok();
+        let mut outcome = attempt();
+        if matches!(&outcome, Some(Ok(findings)) if findings.iter().any(rests_on_a_crd)) {
+            tokio::time::sleep(WATCH_LAG).await;
+            outcome = attempt();
+        }
+        match outcome {
+            Some(Ok(findings)) => {
+                findings.iter().for_each(|finding| self.record(request, finding));
+                let fixes = findings.iter().filter(|finding| finding.action == Action::Fix);
+                let edits = fixes.flat_map(|finding| &finding.fault.live_fix);
+                let patch = metadata.map(|metadata| engine::patch(metadata, edits)).unwrap_or_default();
+                Response::new(request, &findings, &patch)
+            }
+            Some(Err(cause)) => {
+                let cause = format!("{}: {cause}", request.identity());
+                self.give_up(&request.uid, ErrorKind::UnreadableObject, &cause)
+            }
+            None => self.give_up(&request.uid, ErrorKind::Panic, "a rule panicked"),
+        }
+    }
+
+    fn findings(&self, phase: Phase, request: &Request<'_>) -> Result<Vec<Finding>, Unreadable> {
+        let subject = admission::subject(request, phase, &self.engine.config.tools.writers)?;
+        subject.map_or(Ok(Vec::new()), |subject| self.engine.judge(&subject))
+    }
+
+    fn give_up<'a>(&self, uid: &'a str, kind: ErrorKind, cause: &str) -> Response<'a> {
+        self.metrics.error(kind);
+        tracing::error!(uid = inline(uid), cause = inline(cause), "admitted without judging");
+        Response::allow(uid)
+    }
+
+    /// Queues an Event, if Events are on.
+    pub fn notify(&self, notice: impl FnOnce() -> Notice) {
+        if self.notices.as_ref().is_some_and(|notices| notices.try_send(notice()).is_err()) {
+            self.metrics.event(EventOutcome::Dropped);
+        }
+    }
+
+    fn record(&self, request: &Request<'_>, finding: &Finding) {
+        let id = request.identity();
+        self.metrics.finding(finding.rule, finding.action, &id);
+        if !request.dry_run {
+            if finding.action == Action::Fix && request.old_object.is_some() {
+                self.metrics.fixed_update(finding.rule, &id);
+            }
+            self.notify(|| Notice::new(request, finding));
+        }
+        tracing::info!(
+            rule = finding.rule,
+            action = finding.action.as_str(),
+            severity = finding.severity.as_str(),
+            operation = &*request.operation,
+            group = inline(id.group),
+            kind = inline(id.kind),
+            namespace = inline(id.namespace),
+            name = inline(request.display_name()),
+            user = inline(&request.user),
+            field_manager = inline(&request.field_manager),
+            dry_run = request.dry_run,
+            path = inline(finding.fault.path.pointer().as_str()),
+            "{}",
+            finding.with_outcome()
+        );
+    }
+}
+
+/// Whether this refuses a status that a CRD may have begun to fill in a moment ago.
+fn rests_on_a_crd(finding: &Finding) -> bool {
+    finding.action == Action::Deny && finding.fault.handling == Handling::EnforceIfCrdUnchanged
+}

@@ -1,0 +1,15 @@
+//! Runs the rules on a subject, and decides what is done about each fault.
+
+mod config;
+mod exemptions;
+mod judge;
+mod old_faults;
+mod patch;
+mod restore;
+mod safety;
+#[cfg(test)]
+pub mod testing;
+
+pub use config::Config;
+pub use judge::Engine;
+pub use patch::patch;

@@ -1,0 +1,191 @@
+//! What is known of the Argo CD installations in a cluster. Each is identified by its namespace.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::{
+    gitops::table::{Listing, Table},
+    model::app::AppRef,
+};
+
+pub const GROUP: &str = "argoproj.io";
+pub const APPLICATION: &str = "Application";
+
+/// Argo CD's default tracking label up to 2.14. Helm charts and operators use it too.
+pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+
+/// Each table is by namespace and name.
+#[derive(Default)]
+pub struct Installations {
+    pub settings: Table<InstallationSettings>,
+    /// The major version of each application controller, where its image says.
+    pub versions: Table<u32>,
+    /// A row for each installation that diffs every app on the server side.
+    pub server_side_diff: Table<()>,
+    pub apps: Table<Application>,
+}
+
+/// What is kept of an Application.
+#[derive(Default)]
+pub struct Application {
+    pub uid: String,
+    /// Whether it syncs with `RespectIgnoreDifferences=true`.
+    pub respects_ignores: bool,
+}
+
+impl Application {
+    pub fn new(uid: String, spec: &Value, operation: &Value) -> Self {
+        let lists = [&spec["syncPolicy"]["syncOptions"], &operation["sync"]["syncOptions"]];
+        let mut options = lists.into_iter().filter_map(Value::as_array).flatten();
+        Self { uid, respects_ignores: options.any(|option| option == "RespectIgnoreDifferences=true") }
+    }
+}
+
+/// From `argocd-cm`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct InstallationSettings {
+    /// `None` where the version's default applies.
+    tracks_by_label: Option<bool>,
+    label_key: String,
+    /// From the label that Argo CD's Helm chart sets.
+    version: Option<u32>,
+    /// `ignoreResourceStatusField` of `resource.compareoptions`.
+    ignored_status: Option<Value>,
+}
+
+impl InstallationSettings {
+    pub fn new(data: &Value, version_label: Option<&str>) -> Self {
+        let get = |key: &str| data[key].as_str().filter(|value| !value.is_empty());
+        Self {
+            tracks_by_label: match get("application.resourceTrackingMethod") {
+                Some("label") => Some(true),
+                Some("annotation" | "annotation+label") => Some(false),
+                _ => None,
+            },
+            label_key: get("application.instanceLabelKey").unwrap_or(INSTANCE_LABEL).to_owned(),
+            version: version_label.and_then(major_version),
+            ignored_status: get("resource.compareoptions")
+                .and_then(|yaml| serde_saphyr::from_str::<Value>(yaml).ok())
+                .and_then(|options| options.get("ignoreResourceStatusField").cloned()),
+        }
+    }
+}
+
+/// The major version in a tag such as `v3.1.2`. A tag of any other form says nothing.
+pub fn major_version(tag: &str) -> Option<u32> {
+    let mut parts = tag.strip_prefix('v').unwrap_or(tag).splitn(3, '.');
+    let (major, minor, _patch) = (parts.next()?, parts.next()?, parts.next()?);
+    minor.parse::<u32>().and(major.parse()).ok().filter(|&major| major < 10)
+}
+
+impl Installations {
+    pub fn listings(&self) -> [Listing; 4] {
+        [self.settings.listing(), self.versions.listing(), self.server_side_diff.listing(), self.apps.listing()]
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.settings.is_empty()
+    }
+
+    /// The namespace and label key of each installation that tracks by label. That was the default up
+    /// to 2.14, and is assumed of an unknown version.
+    pub fn label_trackers(&self) -> Vec<(String, String)> {
+        let tracks_by_label = |(home, settings): &(String, Arc<InstallationSettings>)| {
+            settings.tracks_by_label.unwrap_or_else(|| self.version(home, settings).is_none_or(|major| major < 3))
+        };
+        let trackers = self.settings.all().into_iter().filter(tracks_by_label);
+        trackers.map(|(home, settings)| (home, settings.label_key.clone())).collect()
+    }
+
+    /// Whether the installation in the namespace `home` has this app. Until apps are known, it may.
+    pub fn may_have_app(&self, home: &str, app: &AppRef) -> bool {
+        !self.apps.has_listed() || self.apps.get(namespace_of(app, home), &app.name).is_some()
+    }
+
+    /// The Application that an object's tracking names, with its namespace.
+    pub fn find_app(&self, app: &AppRef) -> Option<(String, Arc<Application>)> {
+        self.settings.all().iter().find_map(|(home, _)| {
+            let namespace = namespace_of(app, home);
+            Some((namespace.to_owned(), self.apps.get(namespace, &app.name)?))
+        })
+    }
+
+    /// Whether the installation that has this app is known to compare a CRD's status. None does by default.
+    pub fn compares_crd_status(&self, app: Option<&AppRef>) -> bool {
+        let mut candidates = self.settings.all();
+        candidates.retain(|(home, _)| app.is_none_or(|app| self.may_have_app(home, app)));
+        let compares = |(home, settings): &(String, Arc<InstallationSettings>)| match &settings.ignored_status {
+            Some(Value::Bool(false)) => true,
+            // Argo CD 2 does not know `none`, and falls back to its default.
+            Some(value) if value == "none" => self.version(home, settings) != Some(2),
+            Some(value) => value == "off" || value == "false",
+            None => false,
+        };
+        !candidates.is_empty() && candidates.iter().all(compares)
+    }
+
+    /// Whether an app in `namespace` is diffed on the server side without asking for it.
+    pub fn diffs_server_side(&self, namespace: &str) -> bool {
+        if self.settings.within(namespace).is_empty() {
+            !self.server_side_diff.is_empty()
+        } else {
+            !self.server_side_diff.within(namespace).is_empty()
+        }
+    }
+
+    fn version(&self, home: &str, settings: &InstallationSettings) -> Option<u32> {
+        self.versions.within(home).last().map(|major| **major).or(settings.version)
+    }
+}
+
+fn namespace_of<'a>(app: &'a AppRef, home: &'a str) -> &'a str {
+    if app.namespace.is_empty() { home } else { &app.namespace }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn installed(settings: InstallationSettings) -> Installations {
+        let argocd = Installations::default();
+        argocd.settings.set(("argocd".to_owned(), "argocd-cm".to_owned()), Some(settings));
+        argocd
+    }
+
+    #[test]
+    fn a_crds_status_is_compared_only_on_request() {
+        for (options, tag, compares) in [
+            ("", "v2.14.21", false),
+            ("ignoreResourceStatusField: crd", "v3.5.1", false),
+            ("ignoreResourceStatusField: none", "v2.14.21", false),
+            ("ignoreResourceStatusField: none", "v3.5.1", true),
+            ("ignoreResourceStatusField: off", "v2.14.21", true),
+            ("ignoreResourceStatusField: 'off'", "v3.5.1", true),
+            ("[", "v3.5.1", false),
+        ] {
+            let settings = InstallationSettings::new(&json!({"resource.compareoptions": options}), Some(tag));
+            let argocd = installed(settings);
+            assert_eq!(argocd.compares_crd_status(Some(&AppRef::of_argocd("shop"))), compares, "{options} {tag}");
+        }
+        assert!(!Installations::default().compares_crd_status(None));
+    }
+
+    #[test]
+    fn the_default_method_follows_the_version() {
+        for (method, tag, by_label) in [
+            ("", "v2.14.21", true),
+            ("", "v3.0.0-rc1", false),
+            ("", "latest", true),
+            ("", "2025.01.02", true),
+            ("label", "v3.5.1", true),
+            ("annotation+label", "v2.9.0", false),
+        ] {
+            let settings = InstallationSettings::new(&json!({"application.resourceTrackingMethod": method}), Some(tag));
+            let argocd = installed(settings);
+            assert_eq!(argocd.label_trackers().len(), usize::from(by_label), "{method} {tag}");
+        }
+    }
+}

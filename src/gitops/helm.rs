@@ -1,0 +1,11 @@
+//! The names that Helm writes under.
+
+use super::flux;
+
+pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+/// Whether a field manager is Helm: the command, Flux's controller or Terraform's provider.
+pub fn is_manager(manager: &str) -> bool {
+    manager == "helm" || manager == flux::HELM_MANAGER || manager.starts_with("terraform-provider-helm")
+}

@@ -1,0 +1,42 @@
+//! What differs between the tools, behind one interface.
+
+use super::{argocd::installations, flux, helm};
+use crate::model::{app::Tool, object::Map};
+
+/// How one tool marks, guards and declares its objects.
+pub struct Conventions {
+    /// The API version and kind of the object that declares an app. Plain Helm has none.
+    pub app_kind: Option<(&'static str, &'static str)>,
+    /// Where an object names its app: the map, the key of the namespace and the key of the name.
+    /// Argo CD's keys depend on its settings; see `argocd::markers`.
+    pub owner_keys: Option<(Map, &'static str, &'static str)>,
+    /// The annotation that keeps the tool from deleting an object that has left its app.
+    pub prune_guard: &'static str,
+}
+
+pub const TOOLS: [Tool; 4] = [Tool::ArgoCd, Tool::FluxKustomization, Tool::FluxHelmRelease, Tool::Helm];
+
+pub const fn conventions(tool: Tool) -> Conventions {
+    match tool {
+        Tool::ArgoCd => Conventions {
+            app_kind: Some(("argoproj.io/v1alpha1", installations::APPLICATION)),
+            owner_keys: None,
+            prune_guard: "argocd.argoproj.io/sync-options: Prune=false",
+        },
+        Tool::FluxKustomization => Conventions {
+            app_kind: Some(("kustomize.toolkit.fluxcd.io/v1", "Kustomization")),
+            owner_keys: Some((Map::Labels, flux::KUSTOMIZATION_NAMESPACE, flux::KUSTOMIZATION_NAME)),
+            prune_guard: "kustomize.toolkit.fluxcd.io/prune: disabled",
+        },
+        Tool::FluxHelmRelease => Conventions {
+            app_kind: Some(("helm.toolkit.fluxcd.io/v2", "HelmRelease")),
+            owner_keys: Some((Map::Labels, flux::RELEASE_NAMESPACE, flux::RELEASE_NAME)),
+            prune_guard: "helm.sh/resource-policy: keep",
+        },
+        Tool::Helm => Conventions {
+            app_kind: None,
+            owner_keys: Some((Map::Annotations, helm::RELEASE_NAMESPACE, helm::RELEASE_NAME)),
+            prune_guard: "helm.sh/resource-policy: keep",
+        },
+    }
+}

@@ -1,0 +1,12 @@
+//! The data that every layer shares: objects, field paths, schemas and findings. Nothing here does I/O.
+
+pub mod app;
+pub mod catalog;
+pub mod finding;
+pub mod json;
+pub mod kinds;
+pub mod note;
+pub mod object;
+pub mod path;
+pub mod schema;
+pub mod text;

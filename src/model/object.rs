@@ -1,0 +1,256 @@
+//! A Kubernetes object, parsed in one pass and only as far as the rules read it.
+
+use std::{borrow::Cow, fmt};
+
+use super::{
+    json::{Fields, Reader, Text, Unexpected},
+    text::inline,
+};
+
+/// Where client-side apply keeps the manifest that it sent.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The API server's limit on the keys and values of all annotations together.
+pub const ANNOTATION_BYTES: usize = 256 * 1024;
+
+/// Every field of ObjectMeta.
+pub const METADATA_FIELDS: &[&str] = &[
+    "name",
+    "generateName",
+    "namespace",
+    "labels",
+    "annotations",
+    "ownerReferences",
+    "finalizers",
+    "uid",
+    "selfLink",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "deletionGracePeriodSeconds",
+    "managedFields",
+];
+
+#[derive(Debug, Default)]
+pub struct Object<'a> {
+    /// All of it, as JSON.
+    pub text: &'a str,
+    pub metadata: Metadata<'a>,
+    /// Every other top-level field, unparsed.
+    pub fields: Fields<'a>,
+}
+
+#[derive(Debug, Default)]
+pub struct Metadata<'a> {
+    /// All of it, as JSON.
+    text: &'a str,
+    pub name: Text<'a>,
+    pub generate_name: Text<'a>,
+    pub namespace: Text<'a>,
+    pub uid: Text<'a>,
+    pub resource_version: Text<'a>,
+    pub deletion_timestamp: Text<'a>,
+    /// As JSON text.
+    pub generation: Option<&'a str>,
+    pub labels: Fields<'a>,
+    pub annotations: Fields<'a>,
+    pub has_owners: bool,
+    pub managed_fields: Vec<ManagedFields<'a>>,
+}
+
+/// One entry of `metadata.managedFields`.
+#[derive(Debug, Default)]
+pub struct ManagedFields<'a> {
+    pub manager: Text<'a>,
+    pub operation: Text<'a>,
+    pub subresource: Text<'a>,
+    pub time: Text<'a>,
+    fields: &'a str,
+}
+
+/// The two string maps of `metadata`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Map {
+    Labels,
+    Annotations,
+}
+
+impl Map {
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Labels => "labels",
+            Self::Annotations => "annotations",
+        }
+    }
+}
+
+impl<'a> Object<'a> {
+    pub fn parse(json: &'a str) -> Result<Self, Unexpected> {
+        Reader::whole(json, Self::read)
+    }
+
+    pub fn read(reader: &mut Reader<'a>) -> Result<Self, Unexpected> {
+        let mut object = Self::default();
+        ((), object.text) = reader.with_text(|reader| {
+            reader.object(|key, reader| match &*key {
+                "metadata" => Metadata::read(reader).map(|metadata| object.metadata = metadata),
+                _ => object.fields.read_value(key, reader),
+            })
+        })?;
+        Ok(object)
+    }
+
+    /// For a manifest that no API server has validated. A metadata field of the wrong type reads as absent.
+    pub fn parse_leniently(json: &'a str) -> Self {
+        Self::parse(json).unwrap_or_else(|_| {
+            let fields = Reader::whole(json, Fields::read).unwrap_or_default();
+            let mut metadata = Metadata { text: fields.raw("metadata").unwrap_or_default(), ..Metadata::default() };
+            for (key, value) in metadata.fields().iter() {
+                let _ = Reader::whole(value, |reader| metadata.read_field(key, reader));
+            }
+            Self { text: json, metadata, fields }
+        })
+    }
+
+    /// Reads a last-applied annotation. `None` if it is not JSON, or was copied from another object than `id`.
+    pub fn from_last_applied(text: &'a str, id: &Identity<'_>) -> Option<Self> {
+        // Anybody can write any text here, so it is validated in full.
+        serde_json::from_str::<serde::de::IgnoredAny>(text).ok()?;
+        let manifest = Self::parse(text).ok()?;
+        let api_version = manifest.fields.get("apiVersion")?;
+        let namespace = &manifest.metadata.namespace;
+        let describes_it = id.is(group_version(&api_version).0, &manifest.fields.get("kind")?)
+            && manifest.metadata.name == id.name
+            && (namespace == id.namespace || namespace.is_empty() || id.namespace.is_empty());
+        describes_it.then_some(manifest)
+    }
+
+    /// The JSON text of a field that is present and not `null`.
+    pub fn field(&self, name: &str) -> Option<&'a str> {
+        self.fields.raw(name).filter(|text| *text != "null")
+    }
+}
+
+impl<'a> Metadata<'a> {
+    fn read(reader: &mut Reader<'a>) -> Result<Self, Unexpected> {
+        let mut metadata = Self::default();
+        ((), metadata.text) =
+            reader.with_text(|reader| reader.object(|key, reader| metadata.read_field(&key, reader)))?;
+        Ok(metadata)
+    }
+
+    fn read_field(&mut self, key: &str, reader: &mut Reader<'a>) -> Result<(), Unexpected> {
+        match key {
+            "name" => self.name = reader.text()?,
+            "generateName" => self.generate_name = reader.text()?,
+            "namespace" => self.namespace = reader.text()?,
+            "uid" => self.uid = reader.text()?,
+            "resourceVersion" => self.resource_version = reader.text()?,
+            "deletionTimestamp" => self.deletion_timestamp = reader.text()?,
+            "generation" => self.generation = reader.unless_null(Reader::raw)?,
+            "labels" => self.labels = Fields::read(reader)?,
+            "annotations" => self.annotations = Fields::read(reader)?,
+            "ownerReferences" => self.has_owners = !reader.list(Reader::skip)?.is_empty(),
+            "managedFields" => self.managed_fields = reader.list(ManagedFields::read)?,
+            _ => reader.skip()?,
+        }
+        Ok(())
+    }
+
+    /// Every field as JSON text, for those that have no member here.
+    pub fn fields(&self) -> Fields<'a> {
+        Reader::whole(self.text, Fields::read).unwrap_or_default()
+    }
+
+    /// Whether an annotation that holds a comma-separated list has this item.
+    pub fn annotation_lists(&self, key: &str, item: &str) -> bool {
+        self.annotation(key).is_some_and(|list| list.split(',').any(|listed| listed.trim() == item))
+    }
+
+    pub fn map(&self, map: Map) -> &Fields<'a> {
+        match map {
+            Map::Labels => &self.labels,
+            Map::Annotations => &self.annotations,
+        }
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<Cow<'a, str>> {
+        self.annotations.get(key)
+    }
+
+    /// An upper bound on the annotations' size that needs no decoding: escapes only make text longer.
+    pub fn annotation_bytes_at_most(&self) -> usize {
+        self.annotations.iter().map(|(key, raw)| key.len() + raw.len()).sum()
+    }
+
+    /// Whether a few short annotations can be added without making the server refuse the write.
+    pub fn has_room_for_options(&self) -> bool {
+        self.annotation_bytes_at_most() + 512 <= ANNOTATION_BYTES
+    }
+
+    /// The field managers that own one label or annotation.
+    pub fn managers_of(&self, map: Map, key: &str) -> impl Iterator<Item = &str> {
+        let entries = self.managed_fields.iter();
+        entries
+            .filter(move |entry| entry.fields_at(&["metadata", map.field(), key]).is_some())
+            .map(|entry| &*entry.manager)
+    }
+}
+
+impl<'a> ManagedFields<'a> {
+    fn read(reader: &mut Reader<'a>) -> Result<Self, Unexpected> {
+        let mut entry = Self::default();
+        reader.object(|key, reader| {
+            match &*key {
+                "manager" => entry.manager = reader.text()?,
+                "operation" => entry.operation = reader.text()?,
+                "subresource" => entry.subresource = reader.text()?,
+                "time" => entry.time = reader.text()?,
+                "fieldsV1" => entry.fields = reader.raw()?,
+                _ => reader.skip()?,
+            }
+            Ok(())
+        })?;
+        Ok(entry)
+    }
+
+    /// The JSON text of what this entry holds below `path`, if it holds that field.
+    pub fn fields_at(&self, path: &[&str]) -> Option<&str> {
+        path.iter()
+            .try_fold(self.fields, |level, name| Reader::whole(level, Fields::read).ok()?.raw(&format!("f:{name}")))
+    }
+}
+
+/// Splits an `apiVersion` into group and version.
+pub fn group_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+/// Which object is meant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Identity<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    /// Empty for a cluster-scoped object.
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+/// `Kind namespace/name`, safe to print.
+impl fmt::Display for Identity<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", inline(self.kind), inline(self.namespace), inline(self.name))
+    }
+}
+
+impl Identity<'_> {
+    pub fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+}

@@ -1,0 +1,84 @@
+//! The parts of a CRD's schema that decide what the server fills in and what it drops.
+
+pub mod walk;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::json::null_as_default;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Schema {
+    #[serde(rename = "type", deserialize_with = "null_as_default")]
+    pub kind: String,
+    pub default: Option<Value>,
+    #[serde(deserialize_with = "null_as_default")]
+    pub nullable: bool,
+    #[serde(deserialize_with = "null_as_default")]
+    pub properties: BTreeMap<String, Schema>,
+    pub items: Option<Box<Schema>>,
+    #[serde(rename = "additionalProperties")]
+    additional: Option<Additional>,
+    #[serde(rename = "x-kubernetes-list-type", deserialize_with = "null_as_default")]
+    list_type: String,
+    #[serde(rename = "x-kubernetes-preserve-unknown-fields", deserialize_with = "null_as_default")]
+    pub preserves_unknown: bool,
+    #[serde(rename = "x-kubernetes-embedded-resource", deserialize_with = "null_as_default")]
+    pub is_resource: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+enum Additional {
+    Schema(Box<Schema>),
+    Flag(IgnoredAny),
+}
+
+impl Schema {
+    /// The schema of one field of an object.
+    pub fn field(&self, name: &str) -> Option<&Self> {
+        match (self.properties.get(name), &self.additional) {
+            (None, Some(Additional::Schema(schema))) => Some(schema),
+            (property, _) => property,
+        }
+    }
+
+    /// Whether the server drops the fields of this object that have no schema.
+    pub fn prunes(&self) -> bool {
+        self.kind == "object" && !self.preserves_unknown && self.additional.is_none()
+    }
+
+    /// Whether server-side apply treats each item of this list as one value.
+    pub fn has_atomic_items(&self) -> bool {
+        self.list_type != "map"
+    }
+
+    /// What the server puts in place of `current`: the default, with its own defaults filled in.
+    pub fn default_for(&self, current: Option<&Value>) -> Option<Value> {
+        let mut value =
+            self.default.as_ref().filter(|_| current.is_none_or(|value| value.is_null() && !self.nullable))?.clone();
+        self.fill(&mut value);
+        Some(value)
+    }
+
+    /// Fills in defaults from the top down, as the API server does.
+    pub fn fill(&self, value: &mut Value) {
+        match (value, &self.items) {
+            (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| schema.fill(item)),
+            (Value::Object(fields), _) => {
+                for (name, field) in fields.iter_mut() {
+                    self.field(name).inspect(|schema| schema.fill(field));
+                }
+                for (name, schema) in &self.properties {
+                    if let Some(default) = schema.default_for(fields.get(name)) {
+                        fields.insert(name.clone(), default);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}

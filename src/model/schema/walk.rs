@@ -1,0 +1,62 @@
+//! Walks a custom resource beside its schema.
+
+use serde_json::Value;
+
+use super::Schema;
+use crate::model::path::Path;
+
+/// Visits each object of `manifest` that has a schema, but not `metadata` and `status`.
+pub fn each_object(manifest: &Value, schema: &Schema, mut visit: impl FnMut(&Place<'_>)) {
+    descend(manifest, schema, &mut Path::default(), Lists::default(), &mut visit);
+}
+
+/// What the lists around a value mean for it.
+#[derive(Default, Clone, Copy)]
+pub struct Lists {
+    /// Server-side apply treats one of them as a single value.
+    pub is_atomic: bool,
+    /// The list that the value is an item of preserves unknown fields.
+    pub preserves_unknown: bool,
+}
+
+pub struct Place<'a> {
+    pub path: &'a Path,
+    pub fields: &'a serde_json::Map<String, Value>,
+    pub schema: &'a Schema,
+    pub lists: Lists,
+}
+
+impl Place<'_> {
+    /// Whether the server handles this field by its own rules, not by the schema.
+    pub fn is_reserved(&self, name: &str) -> bool {
+        let is_root = self.path.0.is_empty();
+        ((is_root || self.schema.is_resource) && matches!(name, "apiVersion" | "kind" | "metadata"))
+            || (is_root && name == "status")
+    }
+}
+
+fn descend(value: &Value, schema: &Schema, path: &mut Path, lists: Lists, visit: &mut impl FnMut(&Place<'_>)) {
+    match (value, &schema.items) {
+        (Value::Array(items), Some(item_schema)) => {
+            let lists = Lists {
+                is_atomic: lists.is_atomic || schema.has_atomic_items(),
+                preserves_unknown: lists.preserves_unknown || schema.preserves_unknown,
+            };
+            for (index, item) in items.iter().enumerate() {
+                path.within(index, |path| descend(item, item_schema, path, lists, visit));
+            }
+        }
+        (Value::Object(fields), _) => {
+            let place = Place { path, fields, schema, lists };
+            visit(&place);
+            let children: Vec<_> = fields.iter().filter(|(name, _)| !place.is_reserved(name)).collect();
+            let lists = Lists { preserves_unknown: false, ..lists };
+            for (name, field) in children {
+                if let Some(schema) = schema.field(name) {
+                    path.within(name.as_str(), |path| descend(field, schema, path, lists, visit));
+                }
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,156 @@
+//! One object to judge, with whatever the command can see of it.
+
+use serde_json::Value;
+
+use crate::{
+    gitops::{
+        Context, helm,
+        writer::{ARGOCD_APPLIER, Writer},
+    },
+    model::{
+        object::{Identity, Object},
+        schema::Schema,
+    },
+};
+
+/// | Command | `desired` | `live` | `write` |
+/// | --- | --- | --- | --- |
+/// | `check` | the file | | |
+/// | `serve` | last-applied, if this write changed it | the object as it will be stored | the request |
+/// | `audit` | last-applied | the stored object | |
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// Its namespace is empty if the kind is known to be cluster-scoped, whatever a manifest says.
+    pub id: Identity<'a>,
+    /// The API version that the object is given in.
+    pub version: &'a str,
+    pub is_cluster_scoped: bool,
+    /// The live object if there is one, and otherwise the manifest.
+    pub object: &'a Object<'a>,
+    pub desired: Option<Desired<'a>>,
+    /// How much of `object` was read from an API server. `None` if it is a manifest.
+    pub live: Option<Detail>,
+    pub write: Option<Write<'a>>,
+    /// The schema of this version, for a custom resource whose CRD is known.
+    pub schema: Option<&'a Schema>,
+    pub neighbours: Option<&'a dyn Neighbours>,
+    /// What the object's Argo CD app says of it.
+    pub sync_status: Option<SyncStatus>,
+}
+
+/// What Git declares.
+#[derive(Clone, Copy)]
+pub struct Desired<'a> {
+    pub manifest: &'a Object<'a>,
+    /// The same as a tree, if it was read from a file. Otherwise it comes from the last-applied annotation.
+    pub file: Option<&'a Value>,
+}
+
+/// How much of a live object was read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Metadata,
+    Whole,
+}
+
+/// One CREATE or UPDATE.
+#[derive(Debug, Clone, Copy)]
+pub struct Write<'a> {
+    /// `None` on CREATE.
+    pub previous: Option<&'a Object<'a>>,
+    pub writer: Writer,
+    pub user: &'a str,
+    pub field_manager: &'a str,
+    pub dry_run: bool,
+    pub phase: Phase,
+}
+
+/// Which of the API server's two rounds of admission is asking.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// The object has been defaulted, and is otherwise as the writer sent it.
+    Mutate,
+    /// Other webhooks have changed it, and the server has written status of its own.
+    Validate,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SyncStatus {
+    Declared,
+    ToBePruned,
+}
+
+/// The other manifests of one app.
+pub trait Neighbours {
+    /// The first manifest that the rule's `Needs::Neighbours` function matched to `target`, unless that is the
+    /// subject itself. Gives its identity, and its file and line.
+    fn first_match(&self, rule: &'static str, target: Identity<'_>) -> Option<(Identity<'_>, String)>;
+}
+
+impl Phase {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Mutate => "mutate",
+            Self::Validate => "validate",
+        }
+    }
+}
+
+impl<'a> Subject<'a> {
+    /// An object from an API server. The engine adds its last-applied manifest.
+    pub fn live(id: Identity<'a>, version: &'a str, object: &'a Object<'a>, detail: Detail) -> Self {
+        Self {
+            id,
+            version,
+            is_cluster_scoped: id.namespace.is_empty(),
+            object,
+            desired: None,
+            live: Some(detail),
+            write: None,
+            schema: None,
+            neighbours: None,
+            sync_status: None,
+        }
+    }
+
+    /// The manifest as a tree, if it was read from a file.
+    pub fn file(&self) -> Option<&'a Value> {
+        self.desired?.file
+    }
+
+    /// The object before this write.
+    pub fn previous(&self) -> Option<&'a Object<'a>> {
+        self.write?.previous
+    }
+
+    /// Whether this is a write by somebody who does not act for Git.
+    pub fn is_written_out_of_band(&self) -> bool {
+        self.write.is_some_and(|write| !write.writer.declares())
+    }
+
+    /// The field manager of this write. For a stored object, that of the applier that wrote last.
+    pub fn field_manager(&self, context: &Context<'_>) -> &'a str {
+        if let Some(write) = self.write {
+            return write.field_manager;
+        }
+        let entries = self.object.metadata.managed_fields.iter();
+        let appliers =
+            entries.filter(|entry| entry.subresource.is_empty() && context.writer(&entry.manager).declares());
+        appliers.max_by_key(|entry| &entry.time).map_or("", |entry| &entry.manager)
+    }
+
+    pub fn is_by_argocd(&self, context: &Context<'_>) -> bool {
+        self.write.is_some_and(|write| write.writer == Writer::ArgoCd) || self.field_manager(context) == ARGOCD_APPLIER
+    }
+
+    /// Whether this write comes from kubectl's client-side apply, which Argo CD and others embed.
+    pub fn is_client_side_apply(&self) -> bool {
+        let Some(Write { writer: Writer::Applier, field_manager, .. }) = self.write else {
+            return false;
+        };
+        let mut entries = self.object.metadata.managed_fields.iter();
+        !matches!(field_manager, "kubectl-create" | "kubectl-replace")
+            && !helm::is_manager(field_manager)
+            && !entries.any(|entry| entry.manager == field_manager && entry.operation == "Apply")
+    }
+}

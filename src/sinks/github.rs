@@ -1,0 +1,27 @@
+//! Workflow commands, which GitHub Actions shows as annotations.
+
+use super::report::check::Outcome;
+use crate::model::text::one_line;
+
+pub fn render(outcome: &Outcome) -> String {
+    let findings = outcome.report.findings.iter().map(|row| {
+        let (found, file) = (&row.found, property(&row.file));
+        let message = data(&found.summary());
+        let level = found.severity.as_str();
+        format!("::{level} file={file},line={},col={},title={}::{message}\n", row.line, row.column, found.rule)
+    });
+    let errors = outcome.errors.iter().map(|error| {
+        format!("::error file={},line={}::{}\n", property(&error.file), error.line.unwrap_or(1), data(&error.message))
+    });
+    let notes = outcome.report.notes.iter().map(|note| format!("::notice::{}\n", data(&note.message)));
+    findings.chain(errors).chain(notes).collect()
+}
+
+/// A line break would let a manifest's text start a command of its own.
+fn data(text: &str) -> String {
+    one_line(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

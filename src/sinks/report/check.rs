@@ -1,0 +1,131 @@
+//! The report of `check`: findings with their places in files.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::{Described, Report};
+use crate::sources::{
+    files::{InputError, Obstacle},
+    manifest::{Edit, Source},
+};
+
+/// Of a longer line, only the key is shown.
+const MAX_SHOWN_BYTES: usize = 240;
+
+#[derive(Serialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub report: Report<FileFinding>,
+    pub errors: Vec<InputError>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FileFinding {
+    #[serde(flatten)]
+    pub found: Described,
+    pub file: String,
+    pub line: usize,
+    /// In characters, from 1.
+    pub column: usize,
+    pub fixable: bool,
+    /// Why `fix` leaves it, although the rule has a fix.
+    #[serde(rename = "unfixableBecause", skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Obstacle>,
+    #[serde(skip)]
+    pub excerpt: Excerpt,
+    #[serde(skip)]
+    pub fix: Option<Fix>,
+}
+
+#[derive(Debug)]
+pub struct Excerpt {
+    pub text: String,
+    pub marked: Range<usize>,
+}
+
+#[derive(Debug)]
+pub struct Fix {
+    /// Indexes into the input.
+    pub file: usize,
+    pub document: usize,
+    pub edit: Edit,
+}
+
+/// Counts the characters of one file in blocks, so that one huge line of JSON is counted once.
+#[derive(Default)]
+pub struct Columns {
+    /// How many characters there are up to the end of each block, as far as was needed.
+    totals: Vec<usize>,
+}
+
+impl Columns {
+    const BLOCK_BYTES: usize = 256;
+
+    fn characters_in(&mut self, text: &str, range: Range<usize>) -> usize {
+        if range.len() <= Self::BLOCK_BYTES {
+            return count_characters(&text.as_bytes()[range]);
+        }
+        self.characters_before(text, range.end) - self.characters_before(text, range.start)
+    }
+
+    fn characters_before(&mut self, text: &str, at: usize) -> usize {
+        let whole_blocks = at / Self::BLOCK_BYTES;
+        let (blocks, rest) = text.as_bytes()[..at].split_at(whole_blocks * Self::BLOCK_BYTES);
+        for block in blocks.chunks(Self::BLOCK_BYTES).skip(self.totals.len()) {
+            self.totals.push(self.totals.last().unwrap_or(&0) + count_characters(block));
+        }
+        self.totals[..whole_blocks].last().unwrap_or(&0) + count_characters(rest)
+    }
+}
+
+/// In UTF-8, every byte of a character but its first has the form `10xxxxxx`.
+fn count_characters(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| byte & 0b1100_0000 != 0b1000_0000).count()
+}
+
+impl FileFinding {
+    /// `key` is what to point at. Of a document with a Secret, nothing else is shown.
+    pub fn new(found: Described, source: &Source, key: Range<usize>, is_secret: bool, columns: &mut Columns) -> Self {
+        let (text, (line, line_start)) = (&source.text, source.line(key.start));
+        let column = columns.characters_in(text, line_start..key.start);
+
+        let window = &text[line_start..text.floor_char_boundary(line_start + MAX_SHOWN_BYTES + 1)];
+        let whole = window
+            .lines()
+            .next()
+            .filter(|whole| !is_secret && whole.len() <= MAX_SHOWN_BYTES && key.end <= line_start + whole.len());
+        let excerpt = match whole {
+            Some(whole) => Excerpt { text: whole.to_owned(), marked: key.start - line_start..key.end - line_start },
+            None => {
+                let key = crate::model::text::inline(text.get(key).unwrap_or_default());
+                let indent = column.min(40);
+                Excerpt { marked: indent..indent + key.len(), text: format!("{:indent$}{key}: ...", "") }
+            }
+        };
+        Self {
+            found,
+            file: source.origin.name(),
+            line,
+            column: column + 1,
+            fixable: false,
+            obstacle: None,
+            excerpt,
+            fix: None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_columns_of_a_long_line_in_any_order() {
+        let text = "aé€😀".repeat(500);
+        let mut columns = Columns::default();
+        for end in [3000, 20, 5000, 1280, 2570] {
+            assert_eq!(columns.characters_in(&text, 10..end), text[10..end].chars().count());
+        }
+    }
+}

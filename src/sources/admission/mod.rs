@@ -1,0 +1,8 @@
+//! An AdmissionReview, read into a subject for the rules.
+
+pub mod probe;
+pub mod request;
+mod subject;
+pub mod writer;
+
+pub use subject::subject;

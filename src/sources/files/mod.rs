@@ -1,0 +1,11 @@
+//! The files of one `check` or `fix`, and which of them may be shown or changed.
+
+mod input;
+mod obstacle;
+mod protection;
+mod secrets;
+pub mod signs;
+
+pub use input::{File, Input, InputError, Item, items};
+pub use obstacle::Obstacle;
+pub use protection::is_encrypted;

@@ -1,0 +1,89 @@
+//! The overlays that Flux and Argo CD lay over a folder, as their objects in the repository declare them.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{layer::Layer, list, objects, scan, text};
+use crate::model::object::group_version;
+
+const FLUX: &str = "kustomize.toolkit.fluxcd.io";
+const FLUX_HELM: &str = "helm.toolkit.fluxcd.io";
+const ARGO_CD: &str = "argoproj.io";
+
+pub fn layers(file: &Path, root: &Path) -> Vec<Layer> {
+    let documents = scan::documents_mentioning(file, &[FLUX, FLUX_HELM, "argoproj.io/v1alpha1"]);
+    let mut layers = Vec::new();
+    for (settings, path) in documents.iter().flat_map(objects).flat_map(overlays) {
+        let folders = candidates(path, file, root);
+        if folders.is_empty() {
+            layers.push(unplaced(settings, file));
+        }
+        layers.extend(folders.iter().map(|folder| placed(settings, file, folder)));
+    }
+    layers
+}
+
+/// A patch can give patches of their own to Flux and Argo CD objects, whatever folder those are for.
+pub fn added_by_patch(patch: &Value, file: &Path) -> Vec<Layer> {
+    let mut layers: Vec<_> = overlays(patch).into_iter().map(|(settings, _)| unplaced(settings, file)).collect();
+    for operation in list(patch) {
+        let value = &operation["value"];
+        let mut tokens = text(&operation["path"]).rsplit('/');
+        let settings = match (tokens.next(), tokens.next()) {
+            (Some("patches"), _) => json!({"patches": value}),
+            (_, Some("patches")) => json!({"patches": [value]}),
+            (Some("kustomize"), _) => value.clone(),
+            _ => continue,
+        };
+        layers.push(unplaced(&settings, file));
+    }
+    layers
+}
+
+/// The Kustomize settings in an object, each with the path that it is for.
+fn overlays(object: &Value) -> Vec<(&Value, &str)> {
+    let spec = &object["spec"];
+    match (group_version(text(&object["apiVersion"])).0, text(&object["kind"])) {
+        (FLUX, "Kustomization") => vec![(spec, spec["path"].as_str().unwrap_or("."))],
+        (FLUX_HELM, "HelmRelease") => {
+            // Only a chart from Git can be made of this repository's files.
+            let chart = &spec["chart"]["spec"];
+            let renderers =
+                list(&spec["postRenderers"]).iter().filter(|_| chart["sourceRef"]["kind"] == "GitRepository");
+            renderers.map(|renderer| (&renderer["kustomize"], text(&chart["chart"]))).collect()
+        }
+        (ARGO_CD, "Application") => sources(spec),
+        (ARGO_CD, "ApplicationSet") => sources(&spec["template"]["spec"]),
+        _ => Vec::new(),
+    }
+}
+
+fn sources(application: &Value) -> Vec<(&Value, &str)> {
+    let all = list(&application["sources"]).iter().chain([&application["source"]]);
+    all.filter(|source| source.is_object()).map(|source| (&source["kustomize"], text(&source["path"]))).collect()
+}
+
+/// A path starts at the root of its source. That is the repository, or else a folder of it that is published alone.
+fn candidates(path: &str, file: &Path, root: &Path) -> Vec<PathBuf> {
+    let starts = file.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
+    let found = starts.filter_map(|start| scan::resolve(start, path.trim_start_matches('/')));
+    found.filter(|folder| folder.is_dir()).collect()
+}
+
+fn placed(settings: &Value, file: &Path, folder: &Path) -> Layer {
+    let mut layer = Layer { file: file.to_owned(), ..Layer::default() };
+    match scan::kustomization_in(folder) {
+        Some(_) => layer.resources.push(folder.to_owned()),
+        None => layer.trees.push(folder.to_owned()),
+    }
+    layer.read_overlay(settings, folder);
+    layer
+}
+
+/// For a path that is a template, or is not in the repository under that name.
+fn unplaced(settings: &Value, file: &Path) -> Layer {
+    let mut layer = Layer { file: file.to_owned(), is_unplaced: true, ..Layer::default() };
+    layer.read_overlay(settings, file.parent().unwrap_or(file));
+    layer
+}

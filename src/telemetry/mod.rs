@@ -1,0 +1,4 @@
+//! The server's metrics and its log.
+
+pub mod log;
+pub mod metrics;
