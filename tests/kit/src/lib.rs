@@ -3,8 +3,12 @@
 //! This is test code: whatever goes wrong panics, with the cause.
 
 mod api;
+pub mod charts;
 mod cluster;
 mod driftgate;
+pub mod git;
+mod git_server;
+pub mod gitops;
 pub mod http;
 pub mod measure;
 pub mod objects;
