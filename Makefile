@@ -1,7 +1,7 @@
 CARGO ?= cargo
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: demo test test-argocd bench fuzz lint fmt docs
+.PHONY: demo test test-argocd test-flux test-charts bench fuzz lint fmt docs
 
 demo: ## Show the rules at work on a throw-away control plane
 	$(CARGO) build --locked --bin driftgate --example demo
@@ -11,12 +11,19 @@ test: ## Unit tests, and end-to-end tests on a real control plane
 	$(CARGO) test --locked
 
 # Argo CD's controller cannot be told to keep its metrics port on loopback, so the scenarios run in a network
-# namespace of their own. `make test-argocd ISOLATE=` does without.
+# namespace of their own. So do those that run Flux or other people's charts. `ISOLATE=` does without.
 ISOLATE ?= unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' isolated
 
 test-argocd: ## Scenarios against the Argo CD binary in ARGOCD_BIN
 	$(CARGO) test --locked --features argocd-tests --test argocd prerequisites
 	$(ISOLATE) $(CARGO) test --locked --offline --features argocd-tests --test argocd -- --show-output $(ONLY)
+
+test-flux: ## Scenarios against the Flux controllers in FLUX_BIN, with the CRDs in FLUX_CRDS
+	$(CARGO) test --locked --features flux-tests --test flux prerequisites
+	$(ISOLATE) $(CARGO) test --locked --offline --features flux-tests --test flux -- --show-output $(ONLY)
+
+test-charts: ## Install and upgrade everything in CHARTS_DIR with Argo CD, Flux and Helm
+	$(MAKE) test-argocd test-flux ONLY='--ignored charts::'
 
 bench: ## Every benchmark, or those named in ONLY
 	$(CARGO) bench --locked --bench '*' -- $(ONLY)

@@ -1,1 +1,22 @@
-//! `make test-flux`: driftgate beside real Flux controllers.
+//! `make test-flux`: driftgate beside real Flux controllers. `docs/flux.md` tabulates what these tests show.
+
+mod app;
+mod charts;
+mod flux;
+mod helm_releases;
+mod kustomizations;
+mod outage;
+mod two_owners;
+
+/// Runs first and alone, while there still is a network to install from.
+#[test]
+fn prerequisites() {
+    use testkit::tools::*;
+    for program in [ETCD, API_SERVER, CONTROLLER_MANAGER, KUBECTL, HELM_3, HELM_4].map(Tool::path) {
+        assert!(program.is_file());
+    }
+    for controller in flux::CONTROLLERS {
+        assert!(flux::binary(controller).is_file());
+    }
+    assert!(flux::crds().exists() && on_path("git").is_some());
+}

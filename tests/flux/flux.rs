@@ -1,0 +1,142 @@
+//! Real Flux on the test control plane: source-, kustomize- and helm-controller, and a Git server.
+
+use std::{env, fs, net::Ipv4Addr, ops::Deref, path::PathBuf, process::Command, sync::LazyLock};
+
+use serde_json::{Value, json};
+use testkit::{git::GitServer, gitops::grant_everything, *};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_driftgate");
+pub const NAMESPACE: &str = "flux-system";
+pub const CONTROLLERS: [&str; 3] = ["source-controller", "kustomize-controller", "helm-controller"];
+
+pub fn binary(controller: &str) -> PathBuf {
+    let path = path_from("FLUX_BIN", "a folder that holds Flux's controllers").join(controller);
+    assert!(path.is_file(), "FLUX_BIN has no {}", path.display());
+    path
+}
+
+pub fn crds() -> PathBuf {
+    path_from("FLUX_CRDS", "a file or a folder that holds the CRDs of Flux's controllers")
+}
+
+fn path_from(variable: &str, meaning: &str) -> PathBuf {
+    let path = env::var_os(variable).unwrap_or_else(|| panic!("set {variable} to {meaning}"));
+    fs::canonicalize(&path).unwrap_or_else(|error| panic!("{variable}={}: {error}", path.display()))
+}
+
+pub struct Flux {
+    _controllers: Vec<Process>,
+    pub git: GitServer,
+    cluster: Cluster,
+    home: Scratch,
+}
+
+impl Deref for Flux {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+impl Flux {
+    /// Flux without driftgate. A scenario that needs no cluster of its own takes [`PROTECTED`].
+    pub fn start() -> Self {
+        let home = Scratch::default();
+        let policy = format!("--audit-policy-file={}", home.write("audit-policy.json", audit_policy().to_string()));
+        let log = format!("--audit-log-path={}", home.path("audit.log"));
+        let cluster = Cluster::start_with(tools::API_SERVER, &[&policy, &log]).with_controllers();
+        run(cluster.client(tools::KUBECTL).args(["create", "-f"]).arg(crds()), "").succeeded();
+        cluster.kubectl("wait --for=condition=Established --timeout=60s crd --all").succeeded();
+        cluster.namespace(NAMESPACE);
+        let controllers = CONTROLLERS.iter().map(|name| start_controller(&cluster, &home, name)).collect();
+        Self { _controllers: controllers, git: GitServer::start(), cluster, home }
+    }
+
+    /// Installs driftgate, failing closed so that no call can go missing.
+    pub fn protect(&self, values: Value) -> (Driftgate, Release) {
+        gitops::protect(self, BINARY, values)
+    }
+
+    /// The bodies of the dry runs that `controller` has sent for a CRD, from the API server's audit log.
+    pub fn dry_runs_of_crd(&self, controller: &str, crd: &Value) -> Vec<Value> {
+        let is_wanted = |event: &Value| {
+            event["objectRef"]["name"] == crd["metadata"]["name"]
+                && text(&event["user"]["username"]).ends_with(controller)
+                && text(&event["requestURI"]).contains("dryRun=All")
+        };
+        let log = fs::read_to_string(self.home.path("audit.log")).unwrap();
+        let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        events.filter(is_wanted).map(|mut event| event["requestObject"].take()).collect()
+    }
+}
+
+/// Records the body of each patch of a CRD, and nothing else.
+fn audit_policy() -> Value {
+    let resources = json!([{"group": "apiextensions.k8s.io", "resources": ["customresourcedefinitions"]}]);
+    json!({
+        "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
+        "rules": [{"level": "Request", "verbs": ["patch"], "resources": resources}],
+    })
+}
+
+/// Runs a controller under the service account that Flux's own manifests give it.
+fn start_controller(cluster: &Cluster, home: &Scratch, name: &str) -> Process {
+    grant_everything(cluster, NAMESPACE, name);
+    let ip = loopback_address();
+    let mut command = Command::new(binary(name));
+    command
+        .env_clear()
+        .current_dir(home.root())
+        .env("HOME", home.root())
+        .env("TMPDIR", home.root())
+        .env("KUBECONFIG", cluster.kubeconfig_for(name, &cluster.token(NAMESPACE, name), NAMESPACE))
+        .env("RUNTIME_NAMESPACE", NAMESPACE)
+        .args(["--metrics-addr=0", "--min-retry-delay=200ms", "--max-retry-delay=2s", "--requeue-dependency=1s"])
+        .arg(format!("--health-addr={ip}:29440"));
+    if name == "source-controller" {
+        command.args(storage_flags(home, ip));
+    }
+    let log = home.path(&format!("{name}.log"));
+    let mut process = Process::spawn(&mut command, &log);
+    process.wait_until(name, || fs::read_to_string(&log).unwrap().contains("Starting workers"));
+    process
+}
+
+fn storage_flags(home: &Scratch, ip: Ipv4Addr) -> [String; 3] {
+    let folder = home.path("artifacts");
+    fs::create_dir(&folder).unwrap();
+    [format!("--storage-path={folder}"), format!("--storage-addr={ip}:29090"), format!("--storage-adv-addr={ip}:29090")]
+}
+
+/// Flux, and driftgate with its default rules.
+pub struct Protected {
+    driftgate: Driftgate,
+    _release: Release,
+    flux: Flux,
+}
+
+/// The cluster that most scenarios share. Each keeps to apps with names of its own.
+pub static PROTECTED: LazyLock<Protected> = LazyLock::new(|| {
+    let flux = Flux::start();
+    let (driftgate, release) = flux.protect(json!({}));
+    Protected { driftgate, _release: release, flux }
+});
+
+impl Deref for Protected {
+    type Target = Flux;
+
+    fn deref(&self) -> &Flux {
+        &self.flux
+    }
+}
+
+impl Protected {
+    pub fn findings(&self, app: &str) -> Vec<Value> {
+        gitops::findings(self, &self.driftgate, app)
+    }
+
+    pub fn refusals(&self, app: &str) -> Vec<Value> {
+        gitops::refusals(self, &self.driftgate, app)
+    }
+}
