@@ -10,7 +10,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use testkit::{objects::*, *};
+use testkit::{git::Repository, gitops::grant_everything, objects::*, *};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_driftgate");
 pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
@@ -25,6 +25,7 @@ pub struct Argo {
     pub controllers: Vec<Process>,
     _services: [Process; 2],
     ip: Ipv4Addr,
+    pub repository: Repository,
     home: Scratch,
     cluster: Cluster,
 }
@@ -60,14 +61,16 @@ impl Argo {
         }
 
         // Argo CD picks its role, and its name in managedFields, from the name that it is called by.
-        home.write("repo/README", "");
-        for (name, target) in [(CONTROLLER, binary()), ("argocd-repo-server", binary()), ("helm", tools::HELM_3.path())]
-        {
+        for (name, target) in [
+            (CONTROLLER, binary()),
+            ("argocd-repo-server", binary()),
+            ("helm", tools::HELM_3.path()),
+            ("kustomize", tools::KUSTOMIZE.path()),
+        ] {
             std::os::unix::fs::symlink(target, home.path(name)).unwrap();
         }
         // Argo CD's image has this script. For an unsigned commit it prints nothing.
         std::os::unix::fs::symlink("/bin/true", home.path("git-verify-wrapper.sh")).unwrap();
-        git(&home, &["init", "--quiet", "--initial-branch=main"]);
         let mut redis = tools::REDIS.command();
         redis.current_dir(home.root()).args(["--bind", &ip.to_string(), "--port", "26379", "--save", ""]);
         let mut repo_server = program(&home, "argocd-repo-server", ip);
@@ -80,7 +83,8 @@ impl Argo {
                 process.wait_until(log, || TcpStream::connect((ip, port)).is_ok());
                 process
             });
-        let mut argo = Self { controllers: Vec::new(), _services: services, ip, home, cluster };
+        let repository = Repository::init(home.path("repo"));
+        let mut argo = Self { controllers: Vec::new(), _services: services, ip, repository, home, cluster };
         argo.add_controller(1, 0);
         argo
     }
@@ -106,9 +110,7 @@ impl Argo {
 
     /// Installs driftgate, failing closed so that no call can go missing.
     pub fn protect(&self, values: Value) -> (Driftgate, Release) {
-        let values = merged(&json!({"failurePolicy": "Fail", "controllerFailurePolicy": "Fail"}), values);
-        let release = Release::install(self, tools::HELM_4, values);
-        let pod = release.start_serving(self, BINARY);
+        let (pod, release) = gitops::protect(self, BINARY, values);
         wait_until("driftgate to know the apps", || {
             pod.metrics().sum("driftgate_watch_synced", &[("watch", "argocd-applications")]) > 0.0
         });
@@ -121,38 +123,26 @@ impl Argo {
 
     /// An app with a folder and a namespace of its own name. `extra` is merged into the Application.
     pub fn app(&self, name: &str, manifests: &[Value], extra: Value) -> App<'_> {
+        let app = self.child_app(name, extra);
+        app.commit(manifests);
+        self.submit("apply", &app.object).succeeded();
+        app
+    }
+
+    /// Like [`Self::app`], but leaves it to a parent app to create the Application.
+    pub fn child_app(&self, name: &str, extra: Value) -> App<'_> {
         let spec = json!({
             "project": "default",
             "source": {"repoURL": format!("file://{}", self.home.path("repo")), "path": name, "targetRevision": "main"},
             "destination": {"server": IN_CLUSTER, "namespace": self.namespace(name)},
         });
         let object = merged(&merged(&application("argocd", name, &[]), json!({"spec": spec})), extra);
-        let app = App { argo: self, object, name: name.to_owned() };
-        app.commit(manifests);
-        self.submit("apply", &app.object).succeeded();
-        app
-    }
-
-    /// Puts a folder into the repository, to be committed with the next app.
-    pub fn copy_in(&self, from: &str, name: &str) {
-        run(Command::new("cp").args(["-R", from, &self.home.path(&format!("repo/{name}"))]), "").succeeded();
+        App { argo: self, object, name: name.to_owned() }
     }
 }
 
 pub fn project() -> Value {
     object("argoproj.io/v1alpha1", "AppProject", "argocd", "default")
-}
-
-pub fn grant_everything(cluster: &Cluster, namespace: &str, account: &str) {
-    cluster.api.create(&object("v1", "ServiceAccount", namespace, account)).succeeded();
-    let binding = json!({
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
-        "subjects": [{"kind": "ServiceAccount", "namespace": namespace, "name": account}],
-    });
-    cluster
-        .api
-        .create(&merged(&object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", account), binding))
-        .succeeded();
 }
 
 fn program(home: &Scratch, name: &str, ip: Ipv4Addr) -> Command {
@@ -165,17 +155,6 @@ fn program(home: &Scratch, name: &str, ip: Ipv4Addr) -> Command {
     command
 }
 
-fn git(home: &Scratch, arguments: &[&str]) {
-    let mut command = Command::new(tools::on_path("git").expect("git on PATH"));
-    command.env_clear().current_dir(home.path("repo")).args([
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.test",
-    ]);
-    run(command.args(arguments), "").succeeded();
-}
-
 pub struct App<'a> {
     argo: &'a Argo,
     pub object: Value,
@@ -185,11 +164,9 @@ pub struct App<'a> {
 impl App<'_> {
     pub fn commit(&self, manifests: &[Value]) {
         if !manifests.is_empty() {
-            let stream: Vec<_> = manifests.iter().map(Value::to_string).collect();
-            self.argo.home.write(&format!("repo/{}/all.yaml", self.name), format!("---\n{}\n", stream.join("\n---\n")));
+            self.argo.repository.write_manifests(&format!("{}/all.yaml", self.name), manifests);
         }
-        git(&self.argo.home, &["add", "--all"]);
-        git(&self.argo.home, &["commit", "--quiet", "--allow-empty", "--message=change"]);
+        self.argo.repository.commit();
     }
 
     /// The app's status after a fresh comparison.
@@ -204,9 +181,14 @@ impl App<'_> {
 
     /// Syncs with pruning. Succeeds as the operation does, with its message as remarks.
     pub fn sync(&self) -> Outcome {
+        self.sync_with(json!({}))
+    }
+
+    /// The same, with `extra` merged into the operation's `sync`.
+    pub fn sync_with(&self, extra: Value) -> Outcome {
         self.refresh();
-        let operation =
-            json!({"sync": {"prune": true, "syncOptions": self.object["spec"]["syncPolicy"]["syncOptions"]}});
+        let sync = json!({"prune": true, "syncOptions": self.object["spec"]["syncPolicy"]["syncOptions"]});
+        let operation = json!({"sync": merged(&sync, extra)});
         self.argo
             .api
             .patch(&self.object, json!({"operation": operation, "status": {"operationState": null}}))

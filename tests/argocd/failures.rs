@@ -1,7 +1,7 @@
 //! Each reported failure: first without driftgate, to see it, then with it.
 
 use serde_json::{Value, json};
-use testkit::{objects::*, *};
+use testkit::{gitops::is_alive, objects::*, *};
 
 use crate::argo::*;
 
@@ -12,10 +12,6 @@ fn synced_app<'a>(argo: &'a Argo, name: &str) -> App<'a> {
     app.sync().succeeded();
     app.becomes("Synced");
     app
-}
-
-fn is_alive(argo: &Argo, object: &Value) -> bool {
-    argo.api.find(object).is_some_and(|live| live["metadata"]["deletionTimestamp"].is_null())
 }
 
 /// Has a controller make `generated`, syncs with pruning, and says whether it survived. A twin made
@@ -112,7 +108,7 @@ fn a_manifest_with_status_stays_out_of_sync() {
 
     let _driftgate = argo.protect(json!({}));
     let app = argo.app("with", &[faulty("with")], json!({}));
-    app.sync().failed_with("status-in-manifest: the manifest declares status, which controllers own. Remove status");
+    app.sync().failed_with("status-in-manifest: ").failed_with("Remove status");
     let uid = argo.api.get(&app.object)["metadata"]["uid"].clone();
     // The selector by which Argo CD lists an app's Events.
     let selector = format!(

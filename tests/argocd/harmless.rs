@@ -1,7 +1,7 @@
 //! Argo CD's own work goes on unchanged while driftgate enforces.
 
 use serde_json::{Value, json};
-use testkit::{objects::*, *};
+use testkit::{gitops::grant_everything, objects::*, *};
 
 use crate::argo::*;
 
@@ -90,7 +90,7 @@ fn own_writes_are_untouched_under_annotation_tracking() {
 
 fn installs_the_chart(method: &str, sync_options: &[&str]) {
     let argo = Argo::start(method, json!({}));
-    argo.copy_in(CHART, Release::NAME);
+    argo.repository.copy_in(CHART, Release::NAME);
     let source = json!({"helm": {"valuesObject": Release::values(json!({"failurePolicy": "Fail"}))}});
     let app =
         argo.app(Release::NAME, &[], json!({"spec": {"source": source, "syncPolicy": {"syncOptions": sync_options}}}));

@@ -1,14 +1,18 @@
 //! `make test-argocd`: driftgate beside a real Argo CD. `docs/argocd.md` tabulates what these tests show.
 
 mod argo;
+mod charts;
 mod failures;
 mod harmless;
+mod outage;
+mod refusals;
+mod two_owners;
 
 /// Runs first and alone, while there still is a network to install from.
 #[test]
 fn prerequisites() {
     use testkit::tools::*;
-    for program in [ETCD, API_SERVER, CONTROLLER_MANAGER, KUBECTL, HELM_3, HELM_4, REDIS].map(Tool::path) {
+    for program in [ETCD, API_SERVER, CONTROLLER_MANAGER, KUBECTL, HELM_3, HELM_4, KUSTOMIZE, REDIS].map(Tool::path) {
         assert!(program.is_file());
     }
     assert!(argo::binary().is_file() && on_path("git").is_some());
