@@ -22,11 +22,11 @@ use clap::{Parser, Subcommand};
 #[command(name = "driftgate", version)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CommandLine,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CommandLine {
     Serve(Box<serve::Args>),
     Audit(audit::Args),
     Check(check::Args),
@@ -45,13 +45,13 @@ pub fn run() -> ExitCode {
     // An error means that a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let outcome = match command {
-        Command::Serve(args) => serve::run(*args),
-        Command::Audit(args) => audit::run(args),
-        Command::Check(args) => check::run(&args),
-        Command::Fix(args) => fix::run(&args),
-        Command::Completions(args) => completions::run(&args),
-        Command::Selftest(args) => selftest::run(&args),
-        Command::Explain(args) => explain::run(&args),
+        CommandLine::Serve(args) => serve::run(*args),
+        CommandLine::Audit(args) => audit::run(args),
+        CommandLine::Check(args) => check::run(&args),
+        CommandLine::Fix(args) => fix::run(&args),
+        CommandLine::Completions(args) => completions::run(&args),
+        CommandLine::Selftest(args) => selftest::run(&args),
+        CommandLine::Explain(args) => explain::run(&args),
     };
     outcome.unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "error: {error:#}");

@@ -34,13 +34,13 @@ struct KindMatch {
 
 /// An entry that names something. One that named nothing would turn every rule off by accident.
 #[derive(Debug, Deserialize)]
-#[serde(try_from = "Selector")]
-struct ObjectExemption(Selector);
+#[serde(try_from = "ObjectMatch")]
+struct ObjectExemption(ObjectMatch);
 
 /// Every field that is given must fit.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Selector {
+struct ObjectMatch {
     rules: Option<Vec<RuleId>>,
     /// `name` or `namespace/name`.
     app: Option<Pattern>,
@@ -70,7 +70,7 @@ impl Exemptions {
     }
 }
 
-impl Selector {
+impl ObjectMatch {
     fn fits(&self, rule: &str, id: &Identity<'_>, apps: &[AppRef]) -> bool {
         let names_an_app = |pattern: &Pattern| {
             let mut apps = apps.iter();
@@ -89,12 +89,12 @@ impl Selector {
     }
 }
 
-impl TryFrom<Selector> for ObjectExemption {
+impl TryFrom<ObjectMatch> for ObjectExemption {
     type Error = &'static str;
 
-    fn try_from(selector: Selector) -> Result<Self, Self::Error> {
+    fn try_from(selector: ObjectMatch) -> Result<Self, Self::Error> {
         match selector {
-            Selector { rules: None, app: None, group: None, kind: None, namespace: None, name: None } => {
+            ObjectMatch { rules: None, app: None, group: None, kind: None, namespace: None, name: None } => {
                 Err("expected at least one of rules, app, group, kind, namespace and name")
             }
             selector => Ok(Self(selector)),

@@ -1,8 +1,8 @@
 //! Everything that a rule may know beside the object itself.
 
 use super::{
-    argocd::markers::{self, Marker},
     facts::Facts,
+    markers::{self, Marker},
     settings::ToolSettings,
     tool::{TOOLS, conventions},
     writer::Writer,

@@ -5,6 +5,7 @@ mod context;
 pub mod facts;
 pub mod flux;
 pub mod helm;
+pub mod markers;
 pub mod settings;
 pub mod table;
 pub mod tool;

@@ -8,7 +8,7 @@ pub struct Conventions {
     /// The API version and kind of the object that declares an app. Plain Helm has none.
     pub app_kind: Option<(&'static str, &'static str)>,
     /// Where an object names its app: the map, the key of the namespace and the key of the name.
-    /// Argo CD's keys depend on its settings; see `argocd::markers`.
+    /// Argo CD's keys depend on its settings; see `markers`.
     pub owner_keys: Option<(Map, &'static str, &'static str)>,
     /// The annotation that keeps the tool from deleting an object that has left its app.
     pub prune_guard: &'static str,

@@ -2,7 +2,7 @@ mod author;
 mod generators;
 
 use author::{Author, author};
-use generators::{Entry, Generator, Remedy};
+use generators::{Generator, KnownGenerator, Remedy};
 use serde::Deserialize;
 
 use super::contract::{
@@ -13,10 +13,10 @@ use crate::{
     gitops::{
         Context,
         argocd::{
-            markers::{self, Marker},
             shield,
             tracking_id::{INSTALLATION_ID, TRACKING_ID},
         },
+        markers::{self, Marker},
         writer::Writer,
     },
     model::{
@@ -220,7 +220,7 @@ fn is_new(marker: &Marker<'_>, old: &Metadata<'_>) -> bool {
     before.is_none_or(|before| marker.key == TRACKING_ID && before != marker.value)
 }
 
-fn fault(marker: &Marker<'_>, subject: &Subject<'_>, generator: Option<Entry<'_>>) -> Option<Fault> {
+fn fault(marker: &Marker<'_>, subject: &Subject<'_>, generator: Option<KnownGenerator<'_>>) -> Option<Fault> {
     let metadata = &subject.object.metadata;
     let by_marker = if marker.shared { Remedy::Shield } else { Remedy::Strip };
     let remedy = generator.map_or(by_marker, |generator| generator.remedy);
@@ -267,11 +267,11 @@ mod tests {
         gitops::{
             argocd::{
                 installations::INSTANCE_LABEL,
-                markers::ARGOCD_INSTANCE_LABEL,
                 options::{COMPARE_OPTIONS, SYNC_OPTIONS},
                 shield::SHIELDED,
             },
             facts::CustomKind,
+            markers::ARGOCD_INSTANCE_LABEL,
             table::Listing,
             writer::Writer::*,
         },

@@ -1,6 +1,6 @@
 mod evidence;
 
-use evidence::{Declared, Source};
+use evidence::{Declared, Evidence};
 use serde::Deserialize;
 
 use super::contract::{
@@ -132,7 +132,7 @@ impl StatusInManifest {
             && subject.previous().is_none()
             && subject.field_manager(context) == flux::KUSTOMIZE_MANAGER;
         let is_addon = subject.write.is_some_and(|write| write.user == ADDON_MANAGER);
-        let is_inferred_from_crd = declared.source == Source::Object && !kinds::is_built_in(subject.id.group);
+        let is_inferred_from_crd = declared.source == Evidence::Object && !kinds::is_built_in(subject.id.group);
         if is_addon || may_be_forced || (declared.is_stub && !self.refuses_stub(subject, context)) {
             Handling::Advise
         } else if !is_inferred_from_crd {

@@ -7,7 +7,8 @@ use super::contract::{
 use crate::{
     gitops::{
         Context,
-        argocd::{markers, tracking_id::TRACKING_ID},
+        argocd::tracking_id::TRACKING_ID,
+        markers,
         tool::conventions,
         writer::{ARGOCD_APPLIER, is_argocd},
     },

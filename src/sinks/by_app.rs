@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::report::{
     Report,
-    audit::{AuditFinding, Harm, INCOMPLETE, Remedy, Repair},
+    audit::{AuditFinding, Harm, INCOMPLETE, Repair, RepairKind},
 };
 use crate::model::{
     finding::Severity,
@@ -34,7 +34,7 @@ fn row(row: &AuditFinding) -> String {
     };
     let (style, found) = (colour.on_default().bold(), &row.found);
     let urgency = if row.to_be_pruned { ", about to be pruned" } else { "" };
-    let repair = row.remedy.map(Remedy::verb).map_or_else(String::new, |remedy| match &row.repair {
+    let repair = row.remedy.map(RepairKind::verb).map_or_else(String::new, |remedy| match &row.repair {
         None => format!("    --fix would {remedy} it\n"),
         Some(Repair::Planned) => format!("    plan: {remedy}\n"),
         Some(Repair::Done) => format!("    done: {remedy}\n"),

@@ -24,4 +24,5 @@ mod namespace;
 mod outage;
 mod safety;
 mod server;
+mod severity;
 mod status;

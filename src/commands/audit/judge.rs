@@ -21,7 +21,7 @@ use crate::{
         object::{Identity, LAST_APPLIED, Map, Object},
     },
     rules::contract::{Detail, Needs, RuleInfo, Subject, SyncStatus, Unreadable},
-    sinks::report::audit::{AuditFinding, Harm, Remedy},
+    sinks::report::audit::{AuditFinding, Harm, RepairKind},
     sources::cluster::{listing::GuardedPatch, survey::Survey},
 };
 
@@ -112,8 +112,8 @@ impl Judge<'_> {
             // The audit shows what enforcing would do, so `observe` does not count.
             if finding.when_enforcing != Action::Warn {
                 row.remedy = finding.fault.live_fix.first().map(|edit| match edit {
-                    MetadataEdit::Annotate(..) => Remedy::Shield,
-                    MetadataEdit::Remove(..) | MetadataEdit::RemoveNamespace => Remedy::Strip,
+                    MetadataEdit::Annotate(..) => RepairKind::Shield,
+                    MetadataEdit::Remove(..) | MetadataEdit::RemoveNamespace => RepairKind::Strip,
                 });
                 plan.edits.extend(finding.fault.live_fix);
             }
@@ -161,8 +161,10 @@ impl Judge<'_> {
             when_enforcing: Action::Fix,
             fault: Fault { app: context.apps(metadata).into_iter().next(), ..fault },
         };
-        let row =
-            AuditFinding { remedy: Some(Remedy::Unshield), ..AuditFinding::new(&subject.id, &finding, Harm::Drift) };
+        let row = AuditFinding {
+            remedy: Some(RepairKind::Unshield),
+            ..AuditFinding::new(&subject.id, &finding, Harm::Drift)
+        };
         Plan { rows: vec![row], edits }
     }
 }

@@ -25,7 +25,7 @@ use crate::{
     },
     sources::cluster::{
         bypass,
-        listing::{self, Failure, Kind},
+        listing::{self, Kind, RequestError},
         survey::Survey,
     },
 };
@@ -75,7 +75,7 @@ struct Gaps {
 
 impl Gaps {
     /// Aggregated APIs and CRDs' conversion webhooks are often down, so only a built-in `group` fails the run.
-    fn add(&mut self, note: Note, group: &str, failure: &Failure) {
+    fn add(&mut self, note: Note, group: &str, failure: &RequestError) {
         if kinds::is_built_in(group) && !failure.is_refusal() {
             self.server_error.get_or_insert_with(|| Incomplete::ServerError(note.message.clone()));
         }
@@ -194,7 +194,7 @@ impl Audit {
         (tally, kinds)
     }
 
-    async fn list(&self, target: &Target<'_>, judge: &Judge<'_>, found: &mut Tally) -> Result<(), Failure> {
+    async fn list(&self, target: &Target<'_>, judge: &Judge<'_>, found: &mut Tally) -> Result<(), RequestError> {
         self.progress.set_message(judge.resource.plural.clone());
         let namespace = self.namespace.as_deref().filter(|_| !target.is_hub);
         let listed = scan::kind(target.client, namespace, judge, found).await;

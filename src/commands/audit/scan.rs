@@ -7,7 +7,7 @@ use super::{judge::Judge, tally::Tally};
 use crate::{
     model::object::Object,
     rules::contract::Detail,
-    sources::cluster::listing::{Failure, Page, Pager},
+    sources::cluster::listing::{Page, Pager, RequestError},
 };
 
 /// How often a list is started again, when a server cannot resume one whose token has expired.
@@ -19,7 +19,7 @@ pub async fn kind(
     namespace: Option<&str>,
     judge: &Judge<'_>,
     tally: &mut Tally,
-) -> Result<(), Failure> {
+) -> Result<(), RequestError> {
     for _ in 0..RESTARTS {
         match once(client, namespace, judge, tally).await {
             Err(failure) if failure.code() == Some(410) => *tally = Tally::default(),
@@ -29,7 +29,12 @@ pub async fn kind(
     once(client, namespace, judge, tally).await
 }
 
-async fn once(client: &Client, namespace: Option<&str>, judge: &Judge<'_>, tally: &mut Tally) -> Result<(), Failure> {
+async fn once(
+    client: &Client,
+    namespace: Option<&str>,
+    judge: &Judge<'_>,
+    tally: &mut Tally,
+) -> Result<(), RequestError> {
     let mut pager = Pager::new(client, judge.resource, namespace, ListParams::default());
     let mut detail = judge.first_detail();
     loop {

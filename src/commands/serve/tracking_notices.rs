@@ -6,7 +6,7 @@ use tokio::time::{Instant, sleep};
 
 use super::webhook::Webhook;
 use crate::{
-    gitops::{argocd::markers, settings::TrackingMethod},
+    gitops::{markers, settings::TrackingMethod},
     model::{finding::Action, text::inline},
     sinks::events::Notice,
     sources::cluster::argocd::SETTINGS,

@@ -1,7 +1,6 @@
 //! Argo CD: how it tracks objects, and what is known of its installations.
 
 pub mod installations;
-pub mod markers;
 pub mod options;
 pub mod shield;
 pub mod tracking_id;

@@ -1,7 +1,7 @@
 //! Who put the markers on a stored object, as far as its `managedFields` tell.
 
 use crate::{
-    gitops::{Context, argocd::markers::Marker, writer::Writer},
+    gitops::{Context, markers::Marker, writer::Writer},
     rules::contract::Subject,
 };
 

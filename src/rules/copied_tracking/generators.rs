@@ -38,7 +38,7 @@ pub const SCHEMA: &str = r##"{"type": "array", "items": {
 }}"##;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Entry<'a> {
+pub struct KnownGenerator<'a> {
     group: Option<&'a str>,
     kind: Option<&'a str>,
     label: Option<&'a str>,
@@ -47,7 +47,7 @@ pub struct Entry<'a> {
     pub cure: Option<&'a str>,
 }
 
-const STALLS_ON_LABELS: Entry<'_> = Entry {
+const STALLS_ON_LABELS: KnownGenerator<'_> = KnownGenerator {
     group: None,
     kind: None,
     label: None,
@@ -56,8 +56,8 @@ const STALLS_ON_LABELS: Entry<'_> = Entry {
     cure: Some("Pass the marker's prefix to the controller's --exclude-label-propagation-prefix."),
 };
 
-const CATALOGUE: &[Entry<'_>] = &[
-    Entry {
+const CATALOGUE: &[KnownGenerator<'_>] = &[
+    KnownGenerator {
         group: Some("cilium.io"),
         kind: Some("CiliumIdentity"),
         label: None,
@@ -65,7 +65,7 @@ const CATALOGUE: &[Entry<'_>] = &[
         reason: "Cilium reads an identity from security-labels, never from metadata",
         cure: None,
     },
-    Entry {
+    KnownGenerator {
         group: Some("crd.projectcalico.org"),
         kind: None,
         label: None,
@@ -75,9 +75,9 @@ const CATALOGUE: &[Entry<'_>] = &[
             "Unless Git declares objects of the group crd.projectcalico.org, add it to resource.exclusions in argocd-cm.",
         ),
     },
-    Entry { group: Some("actions.github.com"), ..STALLS_ON_LABELS },
-    Entry { label: Some("actions.github.com/scale-set-name"), ..STALLS_ON_LABELS },
-    Entry {
+    KnownGenerator { group: Some("actions.github.com"), ..STALLS_ON_LABELS },
+    KnownGenerator { label: Some("actions.github.com/scale-set-name"), ..STALLS_ON_LABELS },
+    KnownGenerator {
         group: None,
         kind: None,
         label: Some("hnc.x-k8s.io/inherited-from"),
@@ -88,8 +88,12 @@ const CATALOGUE: &[Entry<'_>] = &[
 ];
 
 /// The first entry that fits the object: configured ones, then built-in ones.
-pub fn lookup<'a>(id: &Identity<'_>, metadata: &Metadata<'_>, configured: &'a [Generator]) -> Option<Entry<'a>> {
-    let configured = configured.iter().map(Entry::from);
+pub fn lookup<'a>(
+    id: &Identity<'_>,
+    metadata: &Metadata<'_>,
+    configured: &'a [Generator],
+) -> Option<KnownGenerator<'a>> {
+    let configured = configured.iter().map(KnownGenerator::from);
     configured.chain(CATALOGUE.iter().copied()).find(|entry| {
         entry.group.is_none_or(|group| group == id.group)
             && entry.kind.is_none_or(|kind| kind == id.kind)
@@ -97,7 +101,7 @@ pub fn lookup<'a>(id: &Identity<'_>, metadata: &Metadata<'_>, configured: &'a [G
     })
 }
 
-impl<'a> From<&'a Generator> for Entry<'a> {
+impl<'a> From<&'a Generator> for KnownGenerator<'a> {
     fn from(generator: &'a Generator) -> Self {
         Self {
             group: generator.group.as_ref().map(|group| group.0.as_str()),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Described;
 use crate::{
     model::{app::AppRef, finding::Finding, object::Identity},
-    sources::cluster::listing::Failure,
+    sources::cluster::listing::RequestError,
 };
 
 /// The reason of the note that an audit has when it did not cover everything.
@@ -15,13 +15,13 @@ pub const INCOMPLETE: &str = "incomplete";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Remedy {
+pub enum RepairKind {
     Strip,
     Shield,
     Unshield,
 }
 
-impl Remedy {
+impl RepairKind {
     pub fn verb(self) -> &'static str {
         match self {
             Self::Strip => "strip",
@@ -62,7 +62,7 @@ pub struct AuditFinding {
     /// Argo CD has marked the object for its next prune.
     pub to_be_pruned: bool,
     /// What `--fix` or `--unshield` does about it.
-    pub remedy: Option<Remedy>,
+    pub remedy: Option<RepairKind>,
     pub repair: Option<Repair>,
 }
 
@@ -78,7 +78,7 @@ impl AuditFinding {
 }
 
 impl Repair {
-    pub fn failed(cause: &Failure) -> Self {
+    pub fn failed(cause: &RequestError) -> Self {
         match cause.code() {
             Some(409) => Self::Failed("it changed during the audit; run it again".to_owned()),
             _ if cause.leaves_doubt() => Self::Unknown(cause.to_string()),

@@ -7,10 +7,10 @@ use kube::{
 };
 use serde_json::Value;
 
-use super::listing::{Failure, Pager};
+use super::listing::{Pager, RequestError};
 
 /// The configurations that have a bypassed entry, each as `kind/name`.
-pub async fn find(client: &Client) -> Result<Vec<String>, Failure> {
+pub async fn find(client: &Client) -> Result<Vec<String>, RequestError> {
     let mut bypassed = Vec::new();
     for resource in [
         ApiResource::erase::<MutatingWebhookConfiguration>(&()),

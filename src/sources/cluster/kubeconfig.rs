@@ -5,15 +5,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, anyhow, bail, ensure};
-use axum::http::Uri;
+use anyhow::{Context, anyhow, ensure};
 use kube::{
     Config,
     config::{AuthInfo, ExecAuthCluster, Kubeconfig, KubeconfigError},
 };
-use rustls::pki_types::{CertificateDer, pem::PemObject};
 
-use super::{oidc, proxy};
+use super::{
+    oidc, proxy,
+    values::{certificates, shown, web_url},
+};
 use crate::model::text::{self, inline};
 
 /// The files in force. Where several define a name, the first wins.
@@ -122,20 +123,6 @@ fn describe(error: &KubeconfigError) -> String {
     }
 }
 
-pub(super) fn web_url(text: &str) -> Option<Uri> {
-    let url: Uri = text.parse().ok()?;
-    (matches!(url.scheme_str(), Some("http" | "https")) && filled(url.host()).is_some()).then_some(url)
-}
-
-/// The certificates of a PEM bundle, in DER.
-pub(super) fn certificates(pem: &[u8]) -> anyhow::Result<Vec<Vec<u8>>> {
-    let parsed = CertificateDer::pem_slice_iter(pem).map(|der| der.map(|der| der.to_vec()));
-    match parsed.collect::<Result<Vec<_>, _>>() {
-        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        _ => bail!("the certificate authority is not a certificate in PEM"),
-    }
-}
-
 /// The token of a `tokenFile` that ends in a line break, which kubectl trims and kube would try to send.
 fn padded_token(user: &AuthInfo) -> Option<String> {
     let path = user.token_file.as_deref().filter(|path| Path::new(path).is_file())?;
@@ -146,8 +133,4 @@ fn padded_token(user: &AuthInfo) -> Option<String> {
 /// In a kubeconfig, an empty string is the same as no value.
 fn filled(value: Option<&str>) -> Option<&str> {
     value.filter(|value| !value.is_empty())
-}
-
-pub(super) fn shown(path: &Path) -> String {
-    inline(&path.to_string_lossy())
 }

@@ -31,7 +31,7 @@ const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=met
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum RequestError {
     #[error("{}", describe(.0))]
     Api(#[from] kube::Error),
     #[error("no answer within {} s", .0.as_secs())]
@@ -42,7 +42,7 @@ pub enum Failure {
     Unreadable,
 }
 
-impl Failure {
+impl RequestError {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Api(kube::Error::Api(status)) => Some(status.code),
@@ -81,13 +81,13 @@ impl Failure {
     }
 }
 
-async fn read(client: &Client, target: &str) -> Result<String, Failure> {
-    let request = http::Request::get(target).body(Vec::new()).map_err(|_| Failure::Request)?;
+async fn read(client: &Client, target: &str) -> Result<String, RequestError> {
+    let request = http::Request::get(target).body(Vec::new()).map_err(|_| RequestError::Request)?;
     within(DISCOVERY_TIME, || client.request_text(request.clone())).await
 }
 
 /// Needs the right to get that namespace, or to list namespaces.
-pub async fn namespace_exists(client: &Client, name: &str) -> Result<bool, Failure> {
+pub async fn namespace_exists(client: &Client, name: &str) -> Result<bool, RequestError> {
     if !name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')) {
         return Ok(false);
     }
@@ -103,7 +103,10 @@ pub async fn namespace_exists(client: &Client, name: &str) -> Result<bool, Failu
 }
 
 /// Sends a request, and again for as long as the server asks us to slow down.
-async fn within<T, F: Future<Output = kube::Result<T>>>(time: Duration, request: impl Fn() -> F) -> Result<T, Failure> {
+async fn within<T, F: Future<Output = kube::Result<T>>>(
+    time: Duration,
+    request: impl Fn() -> F,
+) -> Result<T, RequestError> {
     let patiently = async {
         loop {
             match request().await {
@@ -112,7 +115,7 @@ async fn within<T, F: Future<Output = kube::Result<T>>>(time: Duration, request:
             }
         }
     };
-    Ok(timeout(time, patiently).await.map_err(|_| Failure::TimedOut(time))??)
+    Ok(timeout(time, patiently).await.map_err(|_| RequestError::TimedOut(time))??)
 }
 
 #[derive(Debug, Clone)]
@@ -126,11 +129,11 @@ pub struct Discovered {
     /// Each once, in its group's preferred version where it has that.
     pub kinds: Vec<Kind>,
     /// Group versions that did not answer.
-    pub failures: Vec<(String, Failure)>,
+    pub failures: Vec<(String, RequestError)>,
 }
 
 /// Fails if the cluster cannot be reached, or is lost on the way.
-pub async fn discover(client: &Client) -> Result<Discovered, Failure> {
+pub async fn discover(client: &Client) -> Result<Discovered, RequestError> {
     let mut versions = vec!["v1".to_owned()];
     for group in within(DISCOVERY_TIME, || client.list_api_groups()).await?.groups {
         let mut of_group: Vec<_> = group.versions.into_iter().map(|version| version.group_version).collect();
@@ -194,8 +197,8 @@ struct ListMeta {
 }
 
 impl<'a, T: Deserialize<'a>> Page<T> {
-    pub fn parse(text: &'a str) -> Result<Self, Failure> {
-        Ok(Self { bytes: text.len(), ..serde_json::from_str(text).map_err(|_| Failure::Unreadable)? })
+    pub fn parse(text: &'a str) -> Result<Self, RequestError> {
+        Ok(Self { bytes: text.len(), ..serde_json::from_str(text).map_err(|_| RequestError::Unreadable)? })
     }
 }
 
@@ -211,10 +214,10 @@ impl<'a> Pager<'a> {
         Self { client, request: Request::new(url(resource, namespace)), params: params.limit(50) }
     }
 
-    pub async fn fetch(&mut self, detail: Detail) -> Result<String, Failure> {
+    pub async fn fetch(&mut self, detail: Detail) -> Result<String, RequestError> {
         match self.request(detail).await {
             // The snapshot has been compacted away. The server offers to go on from the same key in a newer one.
-            Err(Failure::Api(kube::Error::Api(status))) if status.code == 410 => {
+            Err(RequestError::Api(kube::Error::Api(status))) if status.code == 410 => {
                 let token =
                     status.metadata.as_ref().and_then(|list| list.continue_.clone()).filter(|token| !token.is_empty());
                 self.params.continue_token = Some(token.ok_or(kube::Error::Api(status))?);
@@ -224,8 +227,8 @@ impl<'a> Pager<'a> {
         }
     }
 
-    async fn request(&self, detail: Detail) -> Result<String, Failure> {
-        let mut request = self.request.list(&self.params).map_err(|_| Failure::Request)?;
+    async fn request(&self, detail: Detail) -> Result<String, RequestError> {
+        let mut request = self.request.list(&self.params).map_err(|_| RequestError::Request)?;
         if detail == Detail::Metadata {
             request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(METADATA_LIST));
         }
@@ -241,7 +244,10 @@ impl<'a> Pager<'a> {
     }
 
     /// Visits every item of the list, whole.
-    pub async fn for_each<T: serde::de::DeserializeOwned>(mut self, mut visit: impl FnMut(T)) -> Result<(), Failure> {
+    pub async fn for_each<T: serde::de::DeserializeOwned>(
+        mut self,
+        mut visit: impl FnMut(T),
+    ) -> Result<(), RequestError> {
         loop {
             let text = self.fetch(Detail::Whole).await?;
             let page = Page::<T>::parse(&text)?;
@@ -280,9 +286,9 @@ impl GuardedPatch {
         }
     }
 
-    pub async fn send(self, client: &Client) -> Result<(), Failure> {
+    pub async fn send(self, client: &Client) -> Result<(), RequestError> {
         let request = http::Request::patch(self.url).header(header::CONTENT_TYPE, "application/json-patch+json");
-        let request = request.header(header::ACCEPT, METADATA).body(self.body).map_err(|_| Failure::Request)?;
+        let request = request.header(header::ACCEPT, METADATA).body(self.body).map_err(|_| RequestError::Request)?;
         within(PAGE_TIME, || client.request_text(request.clone())).await.map(drop)
     }
 }

@@ -11,6 +11,7 @@ pub mod mirror;
 mod oidc;
 mod proxy;
 pub mod survey;
+mod values;
 
 use std::{error::Error, panic, path::Path, time::Duration};
 

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use super::{
     apps,
     argocd::{self, CONTROLLERS, PARAMETERS, SETTINGS},
-    listing::{Failure, Pager},
+    listing::{Pager, RequestError},
     mirror::namespace_and_name,
 };
 use crate::{
@@ -33,7 +33,7 @@ use crate::{
 #[derive(Default)]
 pub struct Survey {
     /// What could not be read, and why.
-    pub failures: Vec<(&'static str, Failure)>,
+    pub failures: Vec<(&'static str, RequestError)>,
     hasher: RandomState,
     /// By a hash of app and object, as there is one for every object that Argo CD manages.
     statuses: HashMap<u64, SyncStatus>,
@@ -96,7 +96,7 @@ impl Survey {
         survey
     }
 
-    async fn read_apps(&mut self, client: &Client, installations: &Installations) -> Result<(), Failure> {
+    async fn read_apps(&mut self, client: &Client, installations: &Installations) -> Result<(), RequestError> {
         let pager = Pager::new(client, &apps::resource(Tool::ArgoCd), None, ListParams::default());
         let visit = |ListedApp { metadata, spec, status }| {
             let [namespace, name, uid] =

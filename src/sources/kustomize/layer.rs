@@ -1,11 +1,14 @@
 //! One kustomization: what it gathers, and what it does to that.
 
+pub mod deployers;
+mod plugins;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::{
-    deployers, list, plugins, scan,
+    list, scan,
     selector::Selector,
     setting,
     step::{Operation, Step},

@@ -3,12 +3,10 @@
 //! This module reads kustomizations and builds nothing. It knows no rule, and where it cannot tell whether a patch
 //! concerns an object, it assumes so.
 
-mod deployers;
 mod directives;
 mod effect;
 mod field;
 mod layer;
-mod plugins;
 mod scan;
 mod selector;
 mod step;
@@ -21,7 +19,7 @@ use std::{
 
 pub use directives::{has_directives, is_directive};
 pub use effect::{Dependency, Treatment};
-use layer::Layer;
+use layer::{Layer, deployers};
 pub use scan::kustomization_in;
 use serde_json::Value;
 

@@ -11,6 +11,15 @@ pub fn resolve(plain: &str) -> Value {
     }
 }
 
+/// JSON has only strings for keys, so kubectl spells out numbers and booleans.
+pub fn key(value: Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
 fn number(plain: &str) -> Option<Value> {
     if !plain.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) {
         return None;

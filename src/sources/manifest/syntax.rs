@@ -2,11 +2,8 @@
 
 use std::{borrow::Cow, cell::OnceCell, collections::HashMap, ops::Range};
 
-use super::{scalar, value};
+use super::scalar;
 use crate::model::path::Segment;
-
-/// Bounds every recursion over a document.
-pub const MAX_DEPTH: usize = 255;
 
 /// A map with more entries than this gets an index when a key is first looked up in it.
 const MAX_UNINDEXED_ENTRIES: usize = 16;
@@ -95,7 +92,7 @@ impl Entry<'_> {
     pub fn name(&self) -> Option<Cow<'_, str>> {
         match &self.key.content {
             Content::String(key) => Some(Cow::Borrowed(key)),
-            Content::Plain(key) => value::key(scalar::resolve(key)).map(Cow::Owned),
+            Content::Plain(key) => scalar::key(scalar::resolve(key)).map(Cow::Owned),
             _ => None,
         }
     }

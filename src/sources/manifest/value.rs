@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 
 use super::{
-    Problem, scalar,
-    syntax::{Anchor, Content, Entry, MAX_DEPTH, Node},
+    Problem,
+    problem::MAX_DEPTH,
+    scalar,
+    syntax::{Anchor, Content, Entry, Node},
 };
 
 /// About what a value takes in memory, beside its text.
@@ -27,7 +29,7 @@ impl Allowance {
 }
 
 #[derive(Clone, Copy)]
-struct Extent {
+struct Size {
     bytes: usize,
     depth: usize,
 }
@@ -37,30 +39,21 @@ pub fn convert(document: Node<'_>, allowance: &mut Allowance) -> Result<Value, P
     Ok(Converter { anchors: HashMap::new(), allowance }.node(document)?.0)
 }
 
-/// JSON has only strings for keys, so kubectl spells out numbers and booleans.
-pub fn key(value: Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-        _ => None,
-    }
-}
-
 struct Converter<'a> {
-    anchors: HashMap<Anchor, (Value, Extent)>,
+    anchors: HashMap<Anchor, (Value, Size)>,
     allowance: &'a mut Allowance,
 }
 
 impl Converter<'_> {
-    fn node(&mut self, node: Node<'_>) -> Result<(Value, Extent), Problem> {
-        let mut extent = Extent { bytes: NODE_BYTES, depth: 0 };
+    fn node(&mut self, node: Node<'_>) -> Result<(Value, Size), Problem> {
+        let mut size = Size { bytes: NODE_BYTES, depth: 0 };
         let value = match node.content {
             Content::Plain(text) => {
-                extent.bytes += text.len();
+                size.bytes += text.len();
                 scalar::resolve(&text)
             }
             Content::String(text) => {
-                extent.bytes += text.len();
+                size.bytes += text.len();
                 text.as_ref().into()
             }
             Content::Alias(target) => {
@@ -69,47 +62,47 @@ impl Converter<'_> {
                     .get(&target)
                     .ok_or_else(|| Problem::new(node.span.start, "an anchor contains its own alias"))?;
                 self.allowance.spend(of_anchor.bytes, node.span.start)?;
-                extent = *of_anchor;
+                size = *of_anchor;
                 value.clone()
             }
-            Content::List(items) => Value::Array(self.list(items, &mut extent)?),
-            Content::Map(map) => Value::Object(self.map(map.entries, &mut extent)?),
+            Content::List(items) => Value::Array(self.list(items, &mut size)?),
+            Content::Map(map) => Value::Object(self.map(map.entries, &mut size)?),
         };
-        if extent.depth > MAX_DEPTH {
+        if size.depth > MAX_DEPTH {
             return Err(Problem::too_deep(node.span.start));
         }
         if let Some(anchor) = node.anchor {
-            self.allowance.spend(extent.bytes, node.span.start)?;
-            self.anchors.insert(anchor, (value.clone(), extent));
+            self.allowance.spend(size.bytes, node.span.start)?;
+            self.anchors.insert(anchor, (value.clone(), size));
         }
-        Ok((value, extent))
+        Ok((value, size))
     }
 
-    fn child(&mut self, node: Node<'_>, parent: &mut Extent) -> Result<Value, Problem> {
-        let (value, extent) = self.node(node)?;
-        *parent = Extent { bytes: parent.bytes + extent.bytes, depth: parent.depth.max(extent.depth + 1) };
+    fn child(&mut self, node: Node<'_>, parent: &mut Size) -> Result<Value, Problem> {
+        let (value, size) = self.node(node)?;
+        *parent = Size { bytes: parent.bytes + size.bytes, depth: parent.depth.max(size.depth + 1) };
         Ok(value)
     }
 
-    fn list(&mut self, items: Box<[Node<'_>]>, extent: &mut Extent) -> Result<Vec<Value>, Problem> {
+    fn list(&mut self, items: Box<[Node<'_>]>, size: &mut Size) -> Result<Vec<Value>, Problem> {
         let mut values = Vec::with_capacity(items.len());
         for item in items {
-            values.push(self.child(item, extent)?);
+            values.push(self.child(item, size)?);
         }
         Ok(values)
     }
 
     /// Whatever comes later wins, a merge included. Of several maps in one merge, the first does.
-    fn map(&mut self, entries: Box<[Entry<'_>]>, extent: &mut Extent) -> Result<Map<String, Value>, Problem> {
+    fn map(&mut self, entries: Box<[Entry<'_>]>, size: &mut Size) -> Result<Map<String, Value>, Problem> {
         let mut fields = Map::with_capacity(entries.len());
         for entry in entries {
             let is_merge = entry.is_merge();
             let at = entry.key.span.start;
             let problem = |cause| Problem::new(at, cause);
-            let name = self.child(entry.key, extent)?;
-            let value = self.child(entry.value, extent)?;
+            let name = self.child(entry.key, size)?;
+            let value = self.child(entry.value, size)?;
             if !is_merge {
-                fields.insert(key(name).ok_or_else(|| problem("a key is not a string"))?, value);
+                fields.insert(scalar::key(name).ok_or_else(|| problem("a key is not a string"))?, value);
                 continue;
             }
             let sources = if let Value::Array(sources) = value { sources } else { vec![value] };

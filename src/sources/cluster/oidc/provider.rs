@@ -12,9 +12,8 @@ use serde_json::Value;
 
 use super::{REFRESH_TOKEN, Settings, setting};
 use crate::sources::cluster::{
-    CONNECT_TIME, describe,
-    kubeconfig::{certificates, web_url},
-    proxy,
+    CONNECT_TIME, describe, proxy,
+    values::{certificates, web_url},
 };
 
 const ANSWER_TIME: Duration = Duration::from_secs(30);

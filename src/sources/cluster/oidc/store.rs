@@ -13,7 +13,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use super::{ID_TOKEN, REFRESH_TOKEN, Settings, provider::Tokens};
-use crate::{model::text, sources::cluster::kubeconfig::shown};
+use crate::{model::text, sources::cluster::values::shown};
 
 const LOCK_ATTEMPTS: usize = 30;
 const LOCK_PAUSE: Duration = Duration::from_millis(100);

@@ -1,15 +1,15 @@
 //! Collections in brackets and braces, which include all of JSON. Indentation means nothing in them.
 
-use super::{Context, Parser, properties::Properties};
+use super::{Parser, Surroundings, properties::Properties};
 use crate::sources::manifest::{
     Problem,
     syntax::{Content, Entry, Map, MapStyle, Node, exactly_sized},
 };
 
 impl<'a> Parser<'a> {
-    pub(super) fn flow_collection(&mut self, context: Context) -> Result<Content<'a>, Problem> {
+    pub(super) fn flow_collection(&mut self, context: Surroundings) -> Result<Content<'a>, Problem> {
         let outer_indent = self.flow_indent;
-        if let Context::Block { min_indent } = context {
+        if let Surroundings::Block { min_indent } = context {
             self.flow_indent = Some(min_indent);
         }
         let content = if self.cursor.peek() == Some(b'[') {
@@ -82,6 +82,6 @@ impl<'a> Parser<'a> {
             self.skip_to_token();
         }
         let is_absent = self.is_at_end() || matches!(self.cursor.peek(), Some(b',' | b']' | b'}'));
-        properties.apply(if is_absent { self.empty_node() } else { self.inline_node(Context::Flow)? })
+        properties.apply(if is_absent { self.empty_node() } else { self.inline_node(Surroundings::Flow)? })
     }
 }

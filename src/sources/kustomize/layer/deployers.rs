@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{layer::Layer, list, objects, scan, text};
-use crate::model::object::group_version;
+use super::Layer;
+use crate::{
+    model::object::group_version,
+    sources::kustomize::{list, objects, scan, text},
+};
 
 const FLUX: &str = "kustomize.toolkit.fluxcd.io";
 const FLUX_HELM: &str = "helm.toolkit.fluxcd.io";

@@ -7,8 +7,8 @@ use std::{
 
 use serde_json::Value;
 
-use super::{
-    layer::Layer,
+use super::Layer;
+use crate::sources::kustomize::{
     list, objects, scan, setting,
     step::{Operation, Step},
     text,

@@ -3,18 +3,16 @@
 use std::borrow::Cow;
 
 use super::{
-    installations::INSTANCE_LABEL,
-    tracking_id::{TRACKING_ID, TrackingId},
+    argocd::{
+        installations::INSTANCE_LABEL,
+        tracking_id::{TRACKING_ID, TrackingId},
+    },
+    facts::Facts,
+    settings::{ToolSettings, TrackingMethod},
 };
-use crate::{
-    gitops::{
-        facts::Facts,
-        settings::{ToolSettings, TrackingMethod},
-    },
-    model::{
-        app::AppRef,
-        object::{Identity, Map, Metadata},
-    },
+use crate::model::{
+    app::AppRef,
+    object::{Identity, Map, Metadata},
 };
 
 /// The label that Argo CD's Helm chart configures.
