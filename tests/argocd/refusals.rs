@@ -87,8 +87,12 @@ fn a_crd_stub_is_refused_only_where_argo_cd_compares_a_crds_status() {
 
     argo.configure(json!({"resource.compareoptions": "ignoreResourceStatusField: 'off'"}));
     let new = stubbed_crd("compared");
-    let as_argo_cd = argo.api.user("system:serviceaccount:argocd:argocd-application-controller");
-    wait_until("driftgate to see the setting", || !as_argo_cd.manager("argocd-controller").dry_run().apply(&new).ok);
+    wait_until("driftgate to see the setting", || {
+        let probe = stubbed_crd("probe");
+        let is_refused = argo.api.manager("argocd-controller").apply(&probe).code == 403;
+        argo.api.delete(&probe);
+        is_refused
+    });
     let app = argo.app("compared", &[new], json!({}));
     app.sync().failed_with("status-in-manifest");
     app.commit(&[clean_crd("compared")]);
