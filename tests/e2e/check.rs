@@ -46,7 +46,6 @@ pub fn encodings(text: &str) -> [Vec<u8>; 5] {
 #[test]
 fn each_finding_has_its_rule_path_and_line() {
     let found = check(drifting().0);
-    let schema = "/spec/versions/0/schema/openAPIV3Schema";
     let expected = [
         "6 namespace-on-cluster-scoped /metadata/namespace",
         "17 namespace-on-cluster-scoped /metadata/namespace",
@@ -54,10 +53,25 @@ fn each_finding_has_its_rule_path_and_line() {
         "31 namespace-on-cluster-scoped /metadata/namespace",
         "36 default-in-list /spec/endpoints/0/relabelings/0/action",
         "47 dropped-empty-value /metadata/labels",
+        "51 dropped-empty-value /spec/preserveUnknownFields",
+        "55 dropped-empty-value /spec/names/shortNames",
+        "60 dropped-empty-value /spec/versions/0/deprecated",
+        "64 dropped-empty-value /spec/versions/0/additionalPrinterColumns/0/priority",
+        "65 dropped-empty-value /spec/versions/0/additionalPrinterColumns/0/description",
+        "71 dropped-empty-value /spec/versions/0/schema/openAPIV3Schema/required",
+        "76 dropped-empty-value /spec/versions/0/schema/openAPIV3Schema/properties/spec/description",
+        "77 dropped-empty-value /spec/versions/0/schema/openAPIV3Schema/properties/spec/nullable",
+        "91 dropped-empty-value /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/endpoints/uniqueItems",
+        "104 status-in-manifest /status",
+        "112 server-owned-metadata /metadata/annotations",
+        "115 server-owned-metadata /metadata/generation",
+        "117 server-owned-metadata /metadata/resourceVersion",
+        "118 server-owned-metadata /metadata/uid",
+        "121 default-in-list /spec/volumeClaimTemplates/0/apiVersion",
+        "121 default-in-list /spec/volumeClaimTemplates/0/kind",
     ];
-    let rows = rows(&found, &["line", "rule", "path"]);
-    assert_eq!((found.code, &rows[..6], rows.len()), (1, &expected.map(String::from)[..], 22));
-    assert!(rows.contains(&format!("71 dropped-empty-value {schema}/required")), "{rows:?}");
+    assert_eq!(rows(&found, &["line", "rule", "path"]), expected);
+    assert_eq!(found.code, 1);
     assert_eq!(
         notes(&found, "unknown-kind").lines().collect::<Vec<_>>(),
         [

@@ -22,6 +22,7 @@ mod limits;
 mod monitoring;
 mod namespace;
 mod outage;
+mod rules;
 mod safety;
 mod server;
 mod severity;
