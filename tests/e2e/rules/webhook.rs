@@ -112,9 +112,12 @@ impl Stage {
     /// name comes first. It matches only the sentinel, and its call fails with an error that gives its name.
     fn register(&self, kind: &str, entries: &[Value]) {
         let name = format!("round-{}-with-{}.sentinel.test", self.round, entries.len());
-        let sentinel =
-            merged(&everything(&name, "/absent"), json!({"objectSelector": {"matchLabels": {SENTINEL: kind}}}));
-        let mut webhooks = vec![self.repointed(&sentinel)];
+        // The admin port speaks no TLS, so the failed call leaves no connection that a later review could be sent on.
+        let sentinel = json!({
+            "objectSelector": {"matchLabels": {SENTINEL: kind}},
+            "clientConfig": {"url": format!("https://{}/", self.admin)},
+        });
+        let mut webhooks = vec![merged(&self.repointed(&everything(&name, "/")), sentinel)];
         webhooks.extend(entries.iter().map(|entry| self.repointed(entry)));
         let configuration = object("admissionregistration.k8s.io/v1", kind, "", "rules");
         let api = self.objects.cluster.api.manager("test");
