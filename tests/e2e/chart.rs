@@ -89,6 +89,54 @@ fn only_appliers_follow_failure_policy_and_observe_overrides_it() {
     assert_eq!(policies(observing), "Ignore Ignore Ignore Ignore");
 }
 
+/// Each entry of one phase that has rules: its name, its time-out and its resources.
+fn registered(phase: &str, values: Value) -> Vec<String> {
+    let objects = render("1.34.0", values);
+    let in_use = |webhook: &&Value| webhook["clientConfig"]["service"]["path"] == phase && webhook["rules"].is_array();
+    let describe = |webhook: &Value| {
+        let resources = items(&webhook["rules"]).iter().flat_map(|rule| items(&rule["resources"]));
+        let resources: Vec<_> = resources.map(text).collect();
+        let name = text(&webhook["name"]).trim_end_matches(".driftgate.io");
+        format!("{name} {}s {}", webhook["timeoutSeconds"], resources.join(","))
+    };
+    webhooks(&objects).into_iter().filter(in_use).map(describe).collect()
+}
+
+#[test]
+fn one_entry_takes_every_write_unless_policies_or_time_outs_differ() {
+    let mutating = |values| registered("/mutate", values);
+    assert_eq!(mutating(json!({})), ["appliers 2s *"]);
+    assert_eq!(mutating(json!({"observe": true, "failurePolicy": "Fail"})), ["appliers 2s *"]);
+    assert_eq!(mutating(json!({"controllerTimeoutSeconds": 3})), ["appliers 3s *"]);
+    assert_eq!(mutating(json!({"controllerTimeoutSeconds": 1})), ["appliers 3s *", "controllers 1s *"]);
+    assert_eq!(mutating(json!({"timeoutSeconds": 1})), ["appliers 1s *", "controllers 2s *"]);
+    assert_eq!(mutating(json!({"failurePolicy": "Fail"})), ["appliers 3s *", "controllers 2s *"]);
+    let closed = json!({"failurePolicy": "Fail", "controllerFailurePolicy": "Fail"});
+    assert_eq!(mutating(closed), ["appliers 3s *", "controllers 2s *"]);
+}
+
+#[test]
+fn validate_is_registered_for_the_probe_and_for_what_a_rule_could_refuse() {
+    let validating = |values| registered("/validate", values);
+    let denying = |rule: &str| json!({"rules": {rule: {"action": "deny"}}});
+    assert_eq!(validating(json!({})), ["appliers 2s namespaces,customresourcedefinitions"]);
+    assert_eq!(validating(json!({"observe": true})), ["appliers 2s namespaces"]);
+    assert_eq!(
+        validating(denying("duplicate-sync")),
+        ["appliers 2s namespaces,customresourcedefinitions,statefulsets"]
+    );
+    assert_eq!(validating(denying("two-owners")), ["appliers 2s *"]);
+    let scope = json!({"wildcards": false, "resources": [{"apiGroups": [""], "resources": ["namespaces", "secrets"]}]});
+    assert_eq!(validating(json!({"scope": scope})), ["appliers 2s namespaces"]);
+}
+
+#[test]
+fn a_rule_that_the_values_lack_is_registered_with_its_default_action() {
+    let registration = |values| json!(webhooks(&render("1.34.0", values)));
+    let lacking = json!({"rules": {"status-in-manifest": null, "copied-tracking": null}});
+    assert_eq!(registration(lacking), registration(json!({})));
+}
+
 #[test]
 fn an_old_cluster_gets_the_explicit_list_and_never_fail() {
     for objects in [render("1.27.9-eks-1", json!({})), render("1.34.0", json!({"scope": {"wildcards": false}}))] {

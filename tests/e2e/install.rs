@@ -1,5 +1,7 @@
 //! The installed chart: its filters, permissions, Events and `helm test`.
 
+mod entries;
+mod later_webhook;
 mod upgrade;
 
 use serde_json::{Value, json};

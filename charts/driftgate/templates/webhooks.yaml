@@ -1,31 +1,18 @@
-{{- $policy := ternary "Ignore" .Values.failurePolicy .Values.observe }}
-{{- $controllerPolicy := ternary "Ignore" .Values.controllerFailurePolicy .Values.observe }}
-{{- $hasConditions := include "driftgate.hasConditions" . }}
-{{- $entries := list
-  (dict "name" "appliers" "policy" $policy "timeout" .Values.timeoutSeconds "sparesSystem" true)
-  (dict "name" "controllers" "policy" $controllerPolicy "timeout" .Values.controllerTimeoutSeconds "sparesSystem" (eq $controllerPolicy "Fail")) }}
-{{- if not $hasConditions }}
-{{- if has "Fail" (list $policy $controllerPolicy) }}
-{{- fail (printf "a failure policy of Fail needs Kubernetes 1.28 or later, not %s: an older one cannot tell appliers from controllers (with helm template, pass --kube-version)" .Capabilities.KubeVersion.Version) }}
-{{- end }}
-{{- $entries = list (dict "name" "all" "policy" "Ignore" "timeout" .Values.controllerTimeoutSeconds "sparesSystem" true) }}
-{{- end }}
-{{- $resources := list (dict "apiGroups" (list "*") "resources" (list "*")) }}
-{{- if not (and $hasConditions .Values.scope.wildcards) }}
-{{- $resources = .Values.scope.resources }}
-{{- end }}
+{{- $entries := include "driftgate.entries" . | fromJsonArray }}
 {{- /* Without this, AKS rewrites the selectors, and the release is OutOfSync for good. */}}
 {{- $annotations := merge (dict) .Values.webhookConfigurationAnnotations (dict "admissions.enforcer/disabled" "true") }}
 {{- if eq .Values.certificates.mode "certManager" }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace (include "driftgate.fullname" .)) }}
 {{- end }}
 {{- range $phase, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
+{{- $triggers := include "driftgate.activeTriggers" (dict "root" $ "phase" $phase) | fromJsonArray }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}WebhookConfiguration
 {{ include "driftgate.metadata" (dict "root" $ "clusterScoped" true "annotations" $annotations) }}
 webhooks:
   {{- range $entries }}
+  {{- $entry := dict "root" $ "triggers" $triggers "duties" .duties }}
   - name: {{ .name }}.driftgate.io
     admissionReviewVersions: [v1]
     sideEffects: NoneOnDryRun
@@ -44,14 +31,16 @@ webhooks:
         name: {{ include "driftgate.fullname" $ | quote }}
         port: {{ $.Values.service.port }}
         path: /{{ $phase }}
+    {{- with include "driftgate.entryRules" $entry | fromJsonArray }}
     rules:
-      {{- range $resources }}
-      - operations: [CREATE, UPDATE]
+      {{- range . }}
+      - operations: {{ toJson .operations }}
         apiGroups: {{ toJson .apiGroups }}
         apiVersions: ["*"]
         resources: {{ toJson .resources }}
         scope: "*"
       {{- end }}
+    {{- end }}
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
@@ -60,11 +49,11 @@ webhooks:
     objectSelector:
       matchExpressions:
         - {key: driftgate.io/own, operator: DoesNotExist}
-    {{- if $hasConditions }}
+    {{- if include "driftgate.hasConditions" $ }}
     matchConditions:
       - name: a-rule-could-act
         expression: |-
-          {{- include (printf "driftgate.cel.%s" .name) (dict "root" $ "phase" $phase) | nindent 10 }}
+          {{- include "driftgate.cel.entry" $entry | nindent 10 }}
     {{- end }}
   {{- end }}
 {{- end }}

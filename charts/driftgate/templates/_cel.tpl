@@ -1,0 +1,83 @@
+{{- /*
+Building blocks for the CEL of the matchConditions. An empty field of the request is absent,
+oldObject is null on CREATE, and object is null on DELETE. An expression that errors refuses the write under Fail, and
+skips the webhook silently under Ignore, so every step is guarded.
+*/ -}}
+
+{{- /* Joins `tests` with `operator`. A `neutral` test is left out, and a `decisive` one is the whole answer. */ -}}
+{{- define "driftgate.cel.join" -}}
+{{- $tests := without (uniq .tests) .neutral -}}
+{{- if has .decisive $tests -}}
+{{ .decisive }}
+{{- else if gt (len $tests) 1 -}}
+({{ join .operator $tests }})
+{{- else -}}
+{{ first $tests | default .neutral }}
+{{- end -}}
+{{- end -}}
+
+{{- /* Whether any, or all, of a list of tests hold. The API server stops at the first that decides. */ -}}
+{{- define "driftgate.cel.any" -}}
+{{ include "driftgate.cel.join" (dict "tests" . "operator" " ||\n" "neutral" "false" "decisive" "true") }}
+{{- end -}}
+
+{{- define "driftgate.cel.all" -}}
+{{ include "driftgate.cel.join" (dict "tests" . "operator" " &&\n" "neutral" "true" "decisive" "false") }}
+{{- end -}}
+
+{{- define "driftgate.cel.not" -}}
+{{ get (dict "true" "false" "false" "true") . | default (printf "!(%s)" .) }}
+{{- end -}}
+
+{{- /* Takes a list of a test, the answer where it holds, and the answer elsewhere. */ -}}
+{{- define "driftgate.cel.if" -}}
+{{- if eq (index . 1) (index . 2) -}}
+{{ index . 1 }}
+{{- else -}}
+{{ printf "(%s ?\n%s :\n%s)" (index . 0) (index . 1) (index . 2) }}
+{{- end -}}
+{{- end -}}
+
+{{- /* Whether object `of` has one of `keys` in the metadata map `map`. */ -}}
+{{- define "driftgate.cel.has" -}}
+{{- $map := printf "%s.metadata.%s" .of .map -}}
+{{- $tests := list -}}
+{{- range uniq .keys -}}
+{{- $tests = append $tests (printf "%s in %s" (toJson .) $map) -}}
+{{- end -}}
+(has({{ $map }}) && ({{ join " || " $tests | default "false" }}))
+{{- end -}}
+
+{{- /* Whether object `of` has one of `keys` in the metadata map `map`, with a value that the other object lacks. */ -}}
+{{- define "driftgate.cel.differs" -}}
+{{- $other := ternary "oldObject" "object" (eq .of "object") -}}
+{{- $this := printf "%s.metadata.%s" .of .map -}}
+{{- $that := printf "%s.metadata.%s" $other .map -}}
+({{ .of }} != null && has({{ $this }}) && {{ uniq .keys | toJson }}.exists(k, k in {{ $this }} && (
+{{- $other }} == null || !has({{ $that }}) || !(k in {{ $that }}) || {{ $that }}[k] != {{ $this }}[k])))
+{{- end -}}
+
+{{- /* Whether `subject` is one of `names`, each of which may end in a star. */ -}}
+{{- define "driftgate.cel.named" -}}
+{{- $exact := list -}}
+{{- $tests := list -}}
+{{- range .names -}}
+{{- if hasSuffix "*" . -}}
+{{- $tests = append $tests (printf "%s.startsWith(%s)" $.subject (trimSuffix "*" . | toJson)) -}}
+{{- else -}}
+{{- $exact = append $exact . -}}
+{{- end -}}
+{{- end -}}
+(has({{ .subject }}) && ({{ prepend $tests (printf "%s in %s" .subject (toJson $exact)) | join " || " }}))
+{{- end -}}
+
+{{- /* Whether the field manager is one of a list of names. */ -}}
+{{- define "driftgate.cel.managedBy" -}}
+(has(request.options) && request.options != null && {{ include "driftgate.cel.named" (dict "subject" "request.options.fieldManager" "names" .) }})
+{{- end -}}
+
+{{- /* The label by which Argo CD may track, in a JSON list that is empty where it is known not to. */ -}}
+{{- define "driftgate.instanceLabel" -}}
+{{- $key := default "app.kubernetes.io/instance" .Values.argocd.instanceLabelKey -}}
+{{- ternary list (list $key) (hasPrefix "annotation" .Values.argocd.trackingMethod) | toJson -}}
+{{- end -}}

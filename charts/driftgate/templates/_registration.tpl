@@ -1,0 +1,99 @@
+{{- /*
+Which webhook entries there are, and which resources each is registered for.
+
+The API server converts the whole object for every entry that has a matchCondition and whose rules and selectors match,
+whatever the condition says. That adds about a tenth to the write, so a write should meet as few entries as possible.
+*/ -}}
+
+{{- /* The entries, as JSON. An entry's duties say whose writes it is called for; one with none is idle. */ -}}
+{{- define "driftgate.entries" -}}
+{{- $policy := ternary "Ignore" .Values.failurePolicy .Values.observe -}}
+{{- $controllerPolicy := ternary "Ignore" .Values.controllerFailurePolicy .Values.observe -}}
+{{- $timeout := int .Values.timeoutSeconds -}}
+{{- $controllerTimeout := int .Values.controllerTimeoutSeconds -}}
+{{- $appliers := dict "name" "appliers" "duties" (list "appliers") "policy" $policy "timeout" $timeout "sparesSystem" true -}}
+{{- $controllers := dict "name" "controllers" "duties" (list "controllers") "policy" $controllerPolicy "timeout" $controllerTimeout "sparesSystem" (eq $controllerPolicy "Fail") -}}
+{{- /* The default time-outs differ by a second, which is not worth a second entry where a late answer refuses nothing. */ -}}
+{{- $sharesTimeout := or (eq $timeout $controllerTimeout) (and (eq $policy "Ignore") (eq $timeout 3) (eq $controllerTimeout 2)) -}}
+{{- $both := list "appliers" "controllers" -}}
+{{- if not (include "driftgate.hasConditions" .) -}}
+{{- if has "Fail" (list $policy $controllerPolicy) -}}
+{{- fail (printf "a failure policy of Fail needs Kubernetes 1.28 or later, not %s: an older one cannot tell appliers from controllers (with helm template, pass --kube-version)" .Capabilities.KubeVersion.Version) -}}
+{{- end -}}
+{{- list (dict "name" "all" "duties" $both "policy" "Ignore" "timeout" $controllerTimeout "sparesSystem" true) | toJson -}}
+{{- else -}}
+{{- if and (eq $policy $controllerPolicy) $sharesTimeout -}}
+{{- $appliers = mergeOverwrite (deepCopy $controllers) (dict "name" "appliers" "duties" $both) -}}
+{{- /* The idle entry stays, because the bypass command names it. */ -}}
+{{- $_ := set $controllers "duties" list -}}
+{{- end -}}
+{{- list $appliers $controllers | toJson -}}
+{{- end -}}
+{{- end -}}
+
+{{- /* The triggers that count in `phase`, as JSON. /validate runs only the rules that refuse. Takes root and phase. */ -}}
+{{- define "driftgate.activeTriggers" -}}
+{{- $values := .root.Values -}}
+{{- /* `helm test` sends a dry run of a Namespace with this annotation, which both phases answer. */ -}}
+{{- $isProbe := include "driftgate.cel.has" (dict "of" "object" "map" "annotations" "keys" (list "driftgate.io/probe")) -}}
+{{- $probe := dict "operation" "write" "writers" (list "applier" "diff") "resources" (list "/namespaces") "condition" $isProbe -}}
+{{- $active := list -}}
+{{- range include "driftgate.triggers" .root | fromYamlArray -}}
+{{- /* After `helm upgrade --reuse-values`, a newer rule is not in the values. Helm reads a bare `off` as false. */ -}}
+{{- $action := (get $values.rules .rule | default (dict "action" .defaultAction)).action | default "off" -}}
+{{- if and (has $.phase .phases) (eq $.phase "mutate") (ne $action "off") -}}
+{{- $active = append $active . -}}
+{{- else if and (has $.phase .phases) (eq $action "deny") (not $values.observe) -}}
+{{- /* No rule refuses a GitOps controller's dry run. */ -}}
+{{- $active = append $active (set . "writers" (without .writers "diff")) -}}
+{{- end -}}
+{{- end -}}
+{{- append $active $probe | toJson -}}
+{{- end -}}
+
+{{- /* Of `wanted`, a list of "group/resource" in which a lone star stands for all, what `scope` allows, as JSON. */ -}}
+{{- define "driftgate.resourcesInScope" -}}
+{{- $found := list -}}
+{{- if has "*" .wanted -}}
+{{- $found = .scope -}}
+{{- else -}}
+{{- range .wanted | uniq | sortAlpha -}}
+{{- $group := splitList "/" . | first -}}
+{{- $resource := splitList "/" . | last -}}
+{{- range $.scope -}}
+{{- if and (or (has "*" .apiGroups) (has $group .apiGroups)) (or (has "*" .resources) (has "*/*" .resources) (has $resource .resources)) -}}
+{{- $found = append $found (dict "apiGroups" (list $group) "resources" (list $resource)) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- uniq $found | toJson -}}
+{{- end -}}
+
+{{- /* An entry's rules, as JSON. Takes root, the triggers of its phase, and its duties. */ -}}
+{{- define "driftgate.entryRules" -}}
+{{- $scope := .root.Values.scope.resources -}}
+{{- if and (include "driftgate.hasConditions" .root) .root.Values.scope.wildcards -}}
+{{- $scope = list (dict "apiGroups" (list "*") "resources" (list "*")) -}}
+{{- end -}}
+{{- $verbs := dict "write" (list "CREATE" "UPDATE") "scale" (list "UPDATE") "delete" (list "DELETE") -}}
+{{- $rules := list -}}
+{{- range $operation := list "write" "scale" "delete" -}}
+{{- $wanted := list -}}
+{{- range $.triggers -}}
+{{- $isForAppliers := and (eq .operation "write") (has "applier" .writers) -}}
+{{- $isForControllers := or (ne .operation "write") (without .writers "applier") -}}
+{{- if and (eq .operation $operation) (or (and $isForAppliers (has "appliers" $.duties)) (and $isForControllers (has "controllers" $.duties))) -}}
+{{- $wanted = concat $wanted .resources -}}
+{{- end -}}
+{{- end -}}
+{{- range include "driftgate.resourcesInScope" (dict "wanted" $wanted "scope" $scope) | fromJsonArray -}}
+{{- $resources := list -}}
+{{- range .resources -}}
+{{- $resources = append $resources (ternary (printf "%s/scale" (splitList "/" . | first)) . (eq $operation "scale")) -}}
+{{- end -}}
+{{- $rules = append $rules (dict "operations" (get $verbs $operation) "apiGroups" .apiGroups "resources" (uniq $resources)) -}}
+{{- end -}}
+{{- end -}}
+{{- toJson $rules -}}
+{{- end -}}
