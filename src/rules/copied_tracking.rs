@@ -7,16 +7,17 @@ use serde::Deserialize;
 
 use super::contract::{
     Faults, Needs, OldFaults, Rule, RuleInfo, Setting, Subject, SyncStatus,
-    trigger::{By, Trigger},
+    trigger::{By, Condition, Key, Keys, Trigger},
 };
 use crate::{
     gitops::{
         Context,
         argocd::{
+            options::{COMPARE_OPTIONS, SYNC_OPTIONS},
             shield,
             tracking_id::{INSTALLATION_ID, TRACKING_ID},
         },
-        markers::{self, Marker},
+        markers::{self, ARGOCD_INSTANCE_LABEL, Marker},
         writer::Writer,
     },
     model::{
@@ -74,7 +75,7 @@ static INFO: RuleInfo = RuleInfo {
     takes_fix: true,
     needs: Needs::LiveMetadata,
     old_faults: OldFaults::NotApplicable,
-    triggers: &[Trigger { by: By::Others, when: r#"{{ include "driftgate.cel.copiedTracking" . }}"# }],
+    triggers: &[Trigger::write(By::Controllers, MARKER_IS_EXPOSED)],
     settings: &[
         Setting {
             name: "includeOwned",
@@ -98,6 +99,32 @@ static INFO: RuleInfo = RuleInfo {
     ],
     ..RuleInfo::DEFAULTS
 };
+
+const MARKER_LABELS: Keys = Keys::Labels(&[
+    Key::Named(ARGOCD_INSTANCE_LABEL),
+    Key::InstanceLabel,
+    Key::Listed { rule: "copied-tracking", setting: "labels" },
+]);
+const MARKER_ANNOTATIONS: Keys =
+    Keys::Annotations(&[Key::Named(TRACKING_ID), Key::Listed { rule: "copied-tracking", setting: "annotations" }]);
+
+const HAS_NO_OWNER: Condition = Condition::All(&[
+    Condition::Cel("!has(object.metadata.ownerReferences) || size(object.metadata.ownerReferences) == 0"),
+    Condition::Cel(r#"request.resource.resource != "endpoints" || request.resource.group != """#),
+]);
+
+/// The write brings a marker, or takes the shield or the last owner off a marked object.
+const MARKER_IS_EXPOSED: Condition = Condition::All(&[
+    Condition::Unless("includeOwned", &HAS_NO_OWNER),
+    Condition::Any(&[Condition::Has(MARKER_LABELS), Condition::Has(MARKER_ANNOTATIONS)]),
+    Condition::Any(&[
+        Condition::Cel("oldObject == null"),
+        Condition::Unless("includeOwned", &Condition::Cel("has(oldObject.metadata.ownerReferences)")),
+        Condition::Sets(MARKER_LABELS),
+        Condition::Sets(MARKER_ANNOTATIONS),
+        Condition::Drops(Keys::Annotations(&[Key::Named(COMPARE_OPTIONS), Key::Named(SYNC_OPTIONS)])),
+    ]),
+]);
 
 const NAMES: &str = r##"{"$ref": "#/definitions/names"}"##;
 

@@ -2,7 +2,7 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use super::contract::{
     Command, Faults, Needs, Rule, RuleInfo, Subject,
-    trigger::{By, Trigger},
+    trigger::{By, Condition, Trigger},
 };
 use crate::{
     gitops::Context,
@@ -34,7 +34,7 @@ static INFO: RuleInfo = RuleInfo {
     needs: Needs::WholeObject,
     kinds: &[("apps", "StatefulSet")],
     is_about_argocd: true,
-    triggers: &[Trigger { by: By::Git, when: "object.spec.replicas > 1" }],
+    triggers: &[Trigger::write(By::Git, Condition::Cel("object.spec.replicas > 1"))],
     ..RuleInfo::DEFAULTS
 };
 

@@ -1,6 +1,6 @@
 use serde::Deserialize;
 
-use super::contract::{Faults, OldFaults, Rule, RuleInfo, Subject};
+use super::contract::{trigger::{By, Condition, Phases, Trigger}, Faults, OldFaults, Rule, RuleInfo, Subject};
 use crate::{
     gitops::{Context, writer::Writer},
     model::finding::{Action, Fault, FieldEdit, Handling, MetadataEdit, Severity},
@@ -32,8 +32,8 @@ static INFO: RuleInfo = RuleInfo {
     takes_fix: true,
     fixes_manifests: true,
     old_faults: OldFaults::NotApplicable,
-    // The field reaches a webhook only below Kubernetes 1.24, which has no filters, so there is no trigger.
-    triggers: &[],
+    // The field reaches a webhook only below Kubernetes 1.24, which has no filters. So no filter need pass anything.
+    triggers: &[Trigger { phases: Phases::Mutate, ..Trigger::write(By::Anybody, Condition::Cel("false")) }],
     ..RuleInfo::DEFAULTS
 };
 

@@ -2,7 +2,7 @@ use foldhash::{HashSet, HashSetExt};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::contract::{Desired, Faults, Needs, OldFaults, Rule, RuleInfo, Subject, trigger::NEW_LAST_APPLIED};
+use super::contract::{Desired, Faults, Needs, OldFaults, Rule, RuleInfo, Subject, trigger::{By, LAST_APPLIED_CHANGES, Trigger}};
 use crate::{
     gitops::Context,
     model::{
@@ -38,7 +38,8 @@ static INFO: RuleInfo = RuleInfo {
     severity: Severity::Error,
     needs: Needs::ManifestAndResult,
     old_faults: OldFaults::Warn,
-    triggers: &[NEW_LAST_APPLIED],
+    // A later webhook may remove a field, so this holds in both phases.
+    triggers: &[Trigger::write(By::Git, LAST_APPLIED_CHANGES)],
     ..RuleInfo::DEFAULTS
 };
 

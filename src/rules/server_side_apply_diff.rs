@@ -2,7 +2,7 @@ use serde::Deserialize;
 
 use super::contract::{
     Command, Faults, Needs, Rule, RuleInfo, Subject,
-    trigger::{By, Trigger},
+    trigger::{By, Condition, Key, Keys, Trigger},
 };
 use crate::{
     gitops::{
@@ -43,9 +43,19 @@ static INFO: RuleInfo = RuleInfo {
     needs: Needs::WholeObject,
     kinds: &[(GROUP, APPLICATION)],
     is_about_argocd: true,
-    triggers: &[Trigger { by: By::Appliers, when: OPTIONS_CHANGE }, Trigger { by: By::Others, when: OPTIONS_CHANGE }],
+    triggers: &[Trigger::write(By::Git, OPTIONS_CHANGE), Trigger::write(By::Controllers, OPTIONS_CHANGE)],
     ..RuleInfo::DEFAULTS
 };
+
+/// The sync policy or the compare options change. Argo CD's constant writes of an Application's status do not count.
+const OPTIONS_CHANGE: Condition = Condition::All(&[
+    Condition::Cel("has(object.spec) && has(object.spec.syncPolicy)"),
+    Condition::Any(&[
+        Condition::Cel("oldObject == null || !has(oldObject.spec) || !has(oldObject.spec.syncPolicy)"),
+        Condition::Cel("oldObject.spec.syncPolicy != object.spec.syncPolicy"),
+        Condition::Drops(Keys::Annotations(&[Key::Named(COMPARE_OPTIONS)])),
+    ]),
+]);
 
 #[derive(Default, Deserialize)]
 pub struct ServerSideApplyDiff {}
@@ -80,8 +90,6 @@ impl Rule for ServerSideApplyDiff {
         Ok(vec![fault.fixed_live(vec![MetadataEdit::Annotate(COMPARE_OPTIONS, ENABLED.to_owned())])])
     }
 }
-
-const OPTIONS_CHANGE: &str = r#"{{ include "driftgate.cel.applicationChanged" . }}"#;
 
 const ENABLED: &str = "ServerSideDiff=true";
 

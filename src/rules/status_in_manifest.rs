@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::contract::{
     Faults, OldFaults, Rule, RuleInfo, Setting, Subject,
-    trigger::{ALWAYS, By, NEW_LAST_APPLIED, Trigger},
+    trigger::{By, Condition, LAST_APPLIED_CHANGES, NEW_LAST_APPLIED, Phases, Trigger},
 };
 use crate::{
     gitops::{Context, flux, table::Listing},
@@ -66,8 +66,7 @@ static INFO: RuleInfo = RuleInfo {
     default_action: Action::Deny,
     fixes_manifests: true,
     old_faults: OldFaults::Warn,
-    // No filter can tell a declared status from the server's own. The first trigger is of use in the mutating phase only.
-    triggers: &[Trigger { by: By::Appliers, when: ALWAYS }, NEW_LAST_APPLIED],
+    triggers: TRIGGERS,
     settings: &[Setting {
         name: "stubs",
         comment: "When to refuse the empty status that generators print on a new CRD: deny, warn, or auto, which \
@@ -77,6 +76,23 @@ static INFO: RuleInfo = RuleInfo {
     }],
     ..RuleInfo::DEFAULTS
 };
+
+const TRIGGERS: &[Trigger] = &[
+    // The webhook must also see the updates that bring no status, to recognise a forced re-create after one.
+    Trigger { phases: Phases::Mutate, ..Trigger::write(By::Appliers, Condition::Always) },
+    Trigger { phases: Phases::Mutate, ..Trigger::write(By::Diffs, STATUS_CHANGES) },
+    NEW_LAST_APPLIED,
+    // A later webhook may rewrite last-applied. Looking again would slow down every write, so only CRDs get that.
+    Trigger {
+        phases: Phases::Validate,
+        kinds: &[("apiextensions.k8s.io", "CustomResourceDefinition")],
+        ..Trigger::write(By::Git, LAST_APPLIED_CHANGES)
+    },
+];
+
+const STATUS_CHANGES: Condition = Condition::Cel(
+    "has(object.status) && (oldObject == null || !has(oldObject.status) || oldObject.status != object.status)",
+);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -2,13 +2,14 @@ use serde::Deserialize;
 
 use super::contract::{
     Faults, Needs, OldFaults, Rule, RuleInfo, Subject,
-    trigger::{By, Trigger},
+    trigger::{By, Condition, Key, Keys, Trigger},
 };
 use crate::{
     gitops::{
         Context,
         argocd::tracking_id::TRACKING_ID,
-        markers,
+        flux,
+        markers::{self, ARGOCD_INSTANCE_LABEL},
         tool::conventions,
         writer::{ARGOCD_APPLIER, is_argocd},
     },
@@ -48,9 +49,25 @@ static INFO: RuleInfo = RuleInfo {
     severity: Severity::Error,
     needs: Needs::Change,
     old_faults: OldFaults::NotApplicable,
-    triggers: &[Trigger { by: By::Git, when: r#"{{ include "driftgate.cel.ownerChanged" . }}"# }],
+    triggers: &[Trigger::write(By::Git, OWNER_CHANGES)],
     ..RuleInfo::DEFAULTS
 };
+
+const OWNER_CHANGES: Condition = Condition::All(&[
+    Condition::Cel("oldObject != null"),
+    Condition::Any(&[
+        Condition::Sets(Keys::Labels(&[
+            Key::Named(ARGOCD_INSTANCE_LABEL),
+            Key::InstanceLabel,
+            Key::Listed { rule: "copied-tracking", setting: "labels" },
+            Key::Named(flux::KUSTOMIZATION_NAME),
+            Key::Named(flux::KUSTOMIZATION_NAMESPACE),
+            Key::Named(flux::RELEASE_NAME),
+            Key::Named(flux::RELEASE_NAMESPACE),
+        ])),
+        Condition::Sets(Keys::Annotations(&[Key::Named(TRACKING_ID)])),
+    ]),
+]);
 
 #[derive(Default, Deserialize)]
 pub struct TwoOwners {}

@@ -1,26 +1,97 @@
 //! When the API server must call the webhook, so that a rule can act.
 
-/// One sort of write on which a rule may act. The chart's filters are made of these, narrowed to the rule's kinds.
-#[cfg_attr(not(test), allow(dead_code, reason = "`make docs` alone reads it"))]
+#![allow(dead_code, reason = "`make docs` alone reads triggers")]
+
+use crate::model::object::LAST_APPLIED;
+
+/// One sort of request on which a rule may act. The chart's webhook rules and filters are generated from these.
 pub struct Trigger {
     pub by: By,
-    /// A CEL condition on the request, as a Helm template. It may be wider than the rule, and never narrower.
-    pub when: &'static str,
+    pub operation: Operation,
+    /// It may be wider than the rule, and never narrower.
+    pub when: Condition,
+    /// The groups and kinds, where they are fewer than the rule's.
+    pub kinds: &'static [(&'static str, &'static str)],
+    pub phases: Phases,
 }
 
-/// Whose writes are meant.
-#[derive(Clone, Copy, PartialEq, Eq)]
+impl Trigger {
+    /// A create or update of any of the rule's kinds.
+    pub const fn write(by: By, when: Condition) -> Self {
+        Self { by, operation: Operation::Write, when, kinds: &[], phases: Phases::Both }
+    }
+}
+
+/// Whose requests are meant. An applier's write follows the chart's `failurePolicy` if its trigger is by `Appliers` or
+/// `Git`. Every other request follows `controllerFailurePolicy`.
+#[derive(Clone, Copy)]
 pub enum By {
-    /// A field manager in `writers.appliers`.
+    /// A field manager in `writers.appliers`, apart from a GitOps controller's dry run.
     Appliers,
-    /// An applier, or Argo CD at its other work.
+    /// A GitOps controller's dry run.
+    Diffs,
+    /// Both of those, and Argo CD at its other work.
     Git,
-    /// Anybody who is no applier.
-    Others,
+    /// A system user that is no applier.
+    Controllers,
+    Anybody,
 }
 
-pub const ALWAYS: &str = "true";
+#[derive(Clone, Copy)]
+pub enum Operation {
+    /// A create or an update.
+    Write,
+    /// An update of the `scale` subresource. The object is a Scale, which has no labels or annotations.
+    Scale,
+    /// `object` is null, and `oldObject` is what is being deleted.
+    Delete,
+}
 
-/// A client-side apply brings a new manifest.
+/// `/validate` is registered for a trigger only while its rule is set to `deny`. Every write that it is registered for
+/// gets slower, so a trigger leaves it out where a later mutating webhook cannot bring in the fault.
+#[derive(Clone, Copy)]
+pub enum Phases {
+    Mutate,
+    Validate,
+    Both,
+}
+
+/// A test that the API server makes on the request.
+pub enum Condition {
+    Always,
+    /// An expression in CEL. It must guard every field that may be absent with `has()`.
+    Cel(&'static str),
+    All(&'static [Condition]),
+    Any(&'static [Condition]),
+    /// The object has one of the keys.
+    Has(Keys),
+    /// One of the keys is new, or has a new value.
+    Sets(Keys),
+    /// One of the keys is gone, or has a new value.
+    Drops(Keys),
+    /// Counts only while the rule's setting of this name is false. It stands in an `All` or an `Any`.
+    Unless(&'static str, &'static Condition),
+}
+
+#[derive(Clone, Copy)]
+pub enum Keys {
+    Labels(&'static [Key]),
+    Annotations(&'static [Key]),
+}
+
+pub enum Key {
+    Named(&'static str),
+    /// The label by which Argo CD tracks, unless the chart's values say that it tracks by annotation.
+    InstanceLabel,
+    /// Those that a rule's setting lists.
+    Listed {
+        rule: &'static str,
+        setting: &'static str,
+    },
+}
+
+pub const LAST_APPLIED_CHANGES: Condition = Condition::Sets(Keys::Annotations(&[Key::Named(LAST_APPLIED)]));
+
+/// A client-side apply brings a new manifest. The client writes that, so `/mutate` has seen all of it.
 pub const NEW_LAST_APPLIED: Trigger =
-    Trigger { by: By::Git, when: r#"{{ include "driftgate.cel.lastAppliedChanged" . }}"# };
+    Trigger { phases: Phases::Mutate, ..Trigger::write(By::Git, LAST_APPLIED_CHANGES) };

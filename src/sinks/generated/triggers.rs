@@ -1,0 +1,136 @@
+//! The rules' triggers as a Helm template, from which the chart makes its webhook rules and filters.
+
+use serde_json::json;
+
+use super::keep_current;
+use crate::rules::{
+    self,
+    contract::{
+        Command, RuleInfo,
+        trigger::{By, Condition, Key, Keys, Operation, Phases, Trigger},
+    },
+};
+
+const HEAD: &str = "{{- /* Generated from src/rules/ by `make docs`: when the API server must call, for each rule. */ -}}\n\
+                    {{- define \"driftgate.triggers\" -}}\n";
+
+#[test]
+fn the_charts_triggers_are_current() {
+    let items = |rule: &'static RuleInfo| rule.triggers.iter().map(move |trigger| item(rule, trigger));
+    let items: String = rules::all().into_iter().flat_map(items).collect();
+    keep_current("charts/driftgate/templates/_rules.tpl", &[HEAD, &items, "{{- end -}}\n"].concat());
+}
+
+#[test]
+fn a_rule_has_triggers_if_and_only_if_it_runs_in_the_webhook() {
+    for rule in rules::all() {
+        assert_eq!(!rule.triggers.is_empty(), rule.runs_in(Command::Serve), "{}", rule.id);
+    }
+}
+
+fn item(rule: &RuleInfo, trigger: &Trigger) -> String {
+    let operation = match trigger.operation {
+        Operation::Write => "write",
+        Operation::Scale => "scale",
+        Operation::Delete => "delete",
+    };
+    let phases = match trigger.phases {
+        Phases::Both if !rule.only_warns_in.contains(&Command::Serve) => "mutate, validate",
+        Phases::Both | Phases::Mutate => "mutate",
+        Phases::Validate => "validate",
+    };
+    let writers = match trigger.by {
+        By::Appliers => "applier",
+        By::Diffs => "diff",
+        By::Git => "applier, diff, argocd",
+        By::Controllers => "controller",
+        By::Anybody => "anybody",
+    };
+    let kinds = if trigger.kinds.is_empty() { rule.kinds } else { trigger.kinds };
+    let mut resources: Vec<_> = kinds.iter().map(|(group, kind)| format!("{group}/{}", plural(kind))).collect();
+    let mut condition = cel(&trigger.when, rule);
+    if resources.is_empty() {
+        resources.push("*".to_owned());
+    } else {
+        condition = format!("({} && {condition})", is_of(kinds));
+    }
+    let lines = [
+        format!("- rule: {}", rule.id),
+        format!("  defaultAction: {}", json!(rule.default_action.as_str())),
+        format!("  operation: {operation}"),
+        format!("  phases: [{phases}]"),
+        format!("  writers: [{writers}]"),
+        format!("  resources: {}", json!(resources)),
+        format!("  condition: |-\n    {condition}\n"),
+    ];
+    lines.join("\n")
+}
+
+/// A kind's resource name, by the convention that Kubernetes' own kinds follow.
+fn plural(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    match kind.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if kind == "endpoints" => kind,
+        _ if kind.ends_with('s') => kind + "es",
+        _ => kind + "s",
+    }
+}
+
+/// It goes by the resource, because the kind of a request to the `scale` subresource is Scale.
+fn is_of(kinds: &[(&str, &str)]) -> String {
+    let test = |(group, kind): &(&str, &str)| {
+        format!(r#"request.resource.resource == "{}" && request.resource.group == "{group}""#, plural(kind))
+    };
+    format!("({})", kinds.iter().map(test).collect::<Vec<_>>().join(" || "))
+}
+
+fn cel(condition: &Condition, rule: &RuleInfo) -> String {
+    match condition {
+        Condition::Always => "true".to_owned(),
+        Condition::Cel(constant @ ("true" | "false")) => (*constant).to_owned(),
+        Condition::Cel(expression) => format!("({expression})"),
+        Condition::All(parts) => joined(parts, " && ", "true", rule),
+        Condition::Any(parts) => joined(parts, " || ", "false", rule),
+        Condition::Has(keys) => key_test("has", "object", *keys),
+        Condition::Sets(keys) => key_test("differs", "object", *keys),
+        Condition::Drops(keys) => key_test("differs", "oldObject", *keys),
+        Condition::Unless(..) => panic!("{}: Unless must stand in an All or an Any", rule.id),
+    }
+}
+
+/// `neutral` takes the place of a part that a setting turns off.
+fn joined(parts: &[Condition], operator: &str, neutral: &str, rule: &RuleInfo) -> String {
+    let part = |part: &Condition| match part {
+        Condition::Unless(name, inner) => {
+            let is_on = setting(rule.id, name, "false");
+            ["{{ if ", &is_on, " }}", neutral, "{{ else }}", &cel(inner, rule), "{{ end }}"].concat()
+        }
+        _ => cel(part, rule),
+    };
+    format!("({})", parts.iter().map(part).collect::<Vec<_>>().join(operator))
+}
+
+/// A call of one of the templates in `_cel.tpl`.
+fn key_test(template: &str, object: &str, keys: Keys) -> String {
+    let (map, keys) = match keys {
+        Keys::Labels(keys) => ("labels", keys),
+        Keys::Annotations(keys) => ("annotations", keys),
+    };
+    let list = |key: &Key| match key {
+        Key::Named(name) => format!("(list {})", json!(name)),
+        Key::InstanceLabel => r#"(include "driftgate.instanceLabel" . | fromJsonArray)"#.to_owned(),
+        Key::Listed { rule, setting: name } => setting(rule, name, "list"),
+    };
+    let lists = keys.iter().map(list).collect::<Vec<_>>().join(" ");
+    format!(
+        r#"{{{{ include "driftgate.cel.{template}" (dict "of" "{object}" "map" "{map}" "keys" (concat {lists})) }}}}"#
+    )
+}
+
+/// Reads a rule's setting from the values, which may lack it after `helm upgrade --reuse-values`.
+fn setting(rule: &str, name: &str, fallback: &str) -> String {
+    let owner = rules::all().into_iter().find(|info| info.id == rule);
+    assert!(owner.is_some_and(|info| info.settings.iter().any(|known| known.name == name)), "no {rule}.{name}");
+    format!(r#"(dig "{rule}" "{name}" {fallback} .Values.rules | default {fallback})"#)
+}
