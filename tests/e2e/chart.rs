@@ -133,7 +133,7 @@ fn validate_is_registered_for_the_probe_and_for_what_a_rule_could_refuse() {
 #[test]
 fn a_rule_that_the_values_lack_is_registered_with_its_default_action() {
     let registration = |values| json!(webhooks(&render("1.34.0", values)));
-    let lacking = json!({"rules": {"status-in-manifest": null, "copied-tracking": null}});
+    let lacking = json!({"rules": {"two-owners": null, "duplicate-sync": null}});
     assert_eq!(registration(lacking), registration(json!({})));
 }
 

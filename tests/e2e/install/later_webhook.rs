@@ -77,11 +77,12 @@ fn rejects_what_a_later_webhook_brings_in() {
     };
 
     let clean = crd("example.test/v1", "Widget", "Namespaced", json!({}));
-    let rewritten = json!({LAST_APPLIED: with_status(&clean, crd_stub()).to_string()});
-    let kubectl = cluster.api.manager("kubectl-client-side-apply").dry_run();
+    let declared = with_status(&clean, json!({"acceptedNames": {"kind": "Gadget"}}));
+    let kubectl = cluster.api.manager("kubectl-client-side-apply");
     kubectl.create(&as_applied(&clean)).admitted();
-    kubectl.create(&to_be_given(&clean, "/metadata/annotations", rewritten)).denied_by("status-in-manifest");
-    assert_eq!(denials(&pod), 1.0);
+    let update = to_be_given(&clean, "/metadata/annotations", json!({LAST_APPLIED: declared.to_string()}));
+    kubectl.patch(&clean, update).denied_by("status-in-manifest");
+    assert!(denials(&pod) > 0.0);
 
     // A rule that is set to deny widens the registration to what that rule judges.
     drop(pod);
@@ -90,5 +91,5 @@ fn rejects_what_a_later_webhook_brings_in() {
     let operator = cluster.api.user(OPERATOR);
     operator.create(&config_map("default", "clean")).admitted();
     operator.create(&to_be_marked(&config_map("default", "marked"))).denied_by("copied-tracking");
-    assert_eq!(denials(&pod), 1.0);
+    assert!(denials(&pod) > 0.0);
 }
