@@ -2,12 +2,15 @@ use foldhash::{HashSet, HashSetExt};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::contract::{Desired, Faults, Needs, OldFaults, Rule, RuleInfo, Subject, trigger::{By, LAST_APPLIED_CHANGES, Trigger}};
+use super::contract::{
+    Desired, Faults, Needs, OldFaults, Rule, RuleInfo, Subject,
+    trigger::{By, LAST_APPLIED_CHANGES, Trigger},
+};
 use crate::{
     gitops::Context,
     model::{
         finding::{Fault, Severity},
-        json::{Route, Step, Token, walk},
+        json::{Route, Step, Token, routes, walk},
         object::{Identity, METADATA_FIELDS, Object, group_version},
         path::Path,
         schema::{Schema, walk::each_object},
@@ -67,6 +70,7 @@ impl Rule for PrunedField {
 
 /// Bounds the work on one write.
 const MAX_DROPPED: usize = 1000;
+const MAX_QUICK_FIELDS: usize = 16;
 
 fn absent_from_schema(manifest: &Value, schema: &Schema) -> Vec<Path> {
     let metadata = manifest["metadata"].as_object().into_iter().flatten();
@@ -85,7 +89,7 @@ fn absent_from_schema(manifest: &Value, schema: &Schema) -> Vec<Path> {
 fn absent_from_object(manifest: &Object<'_>, subject: &Subject<'_>) -> Vec<Path> {
     // Another version of the kind has other fields.
     let api_version = manifest.fields.get("apiVersion").unwrap_or_default();
-    if group_version(&api_version).1 != subject.version {
+    if group_version(&api_version).1 != subject.version || keeps_everything(subject.object, manifest) {
         return Vec::new();
     }
     let kept = kept_routes(subject.object);
@@ -93,8 +97,7 @@ fn absent_from_object(manifest: &Object<'_>, subject: &Subject<'_>) -> Vec<Path>
     let mut reported = HashSet::new();
     let mut paths = Vec::new();
     walk(manifest.text, Route::default(), |path, token| {
-        if let Token::Scalar(value) = token
-            && !matches!(value, "null" | "false" | "0" | "\"\"")
+        if is_nonzero_value(token)
             && paths.len() < MAX_DROPPED
             && path.last().is_some_and(|leaf| !is_kept(leaf))
             && let Some(dropped) = path.get(..=path.partition_point(is_kept))
@@ -108,24 +111,48 @@ fn absent_from_object(manifest: &Object<'_>, subject: &Subject<'_>) -> Vec<Path>
     paths
 }
 
+/// A quick proof that nothing was dropped, which spares most writes the search for paths.
+fn keeps_everything(object: &Object<'_>, manifest: &Object<'_>) -> bool {
+    let keeps_field = |(key, declared)| object.fields.raw(key).is_some_and(|stored| keeps_values(stored, declared));
+    // Each look-up reads the object's fields one by one, so a manifest with very many is left to the search.
+    manifest.fields.iter().count() <= MAX_QUICK_FIELDS
+        && manifest.metadata.fields().iter().all(|(key, _)| METADATA_FIELDS.contains(&key))
+        && manifest.fields.iter().filter(|(key, _)| *key != "status").all(keeps_field)
+}
+
+/// Whether one field, as JSON text, has a key for each value that was declared in it.
+fn keeps_values(stored: &str, declared: &str) -> bool {
+    if stored == declared {
+        return true;
+    }
+    let root = Route::default();
+    let mut kept = HashSet::with_capacity(100);
+    add_routes(&mut kept, stored, root);
+    routes(declared, root).all(|(route, token)| !is_nonzero_value(token) || kept.contains(&route))
+}
+
+/// The server omits a zero value even from a field that it knows.
+fn is_nonzero_value(token: Token<'_>) -> bool {
+    matches!(token, Token::Scalar(value) if !matches!(value, "null" | "false" | "0" | "\"\""))
+}
+
 /// The route of every key that the object has.
 fn kept_routes(object: &Object<'_>) -> HashSet<Route> {
     let mut kept = HashSet::with_capacity(100);
     kept.insert(Route::default().to("metadata"));
     for (key, value) in object.fields.iter().filter(|(key, _)| *key != "status") {
-        let root = Route::default().to(key);
-        kept.insert(root);
-        add_routes(&mut kept, value, root);
+        add_routes(&mut kept, value, Route::default().to(key));
     }
     kept
 }
 
-fn add_routes(routes: &mut HashSet<Route>, json: &str, root: Route) {
-    walk(json, root, |path, token| {
-        if let (Token::Key(_), Some(step)) = (token, path.last()) {
-            routes.insert(step.route);
+fn add_routes(kept: &mut HashSet<Route>, json: &str, root: Route) {
+    kept.insert(root);
+    for (route, token) in routes(json, root) {
+        if let Token::Key(_) = token {
+            kept.insert(route);
         }
-    });
+    }
 }
 
 fn is_judged(dropped: &[Step<'_>], id: &Identity<'_>) -> bool {

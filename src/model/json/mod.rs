@@ -10,7 +10,7 @@ use std::borrow::Cow;
 pub use reader::{Fields, Reader, Text, Unexpected};
 use serde::{Deserialize, Deserializer};
 pub use tokens::{Token, tokens};
-pub use walk::{Name, Route, Step, walk};
+pub use walk::{Name, Route, Step, routes, walk};
 
 /// Decodes the JSON text of a string; anything else is `None`.
 pub fn string(raw: &str) -> Option<Cow<'_, str>> {

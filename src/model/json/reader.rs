@@ -33,7 +33,10 @@ impl<'a> Reader<'a> {
     /// Calls `field` with each key of an object. It must read or skip the value.
     pub fn object(&mut self, mut field: impl FnMut(Text<'a>, &mut Self) -> Read<()>) -> Read<()> {
         self.sequence(b'{', b'}', |reader| {
-            let key = string(reader.raw()?).ok_or(Unexpected(reader.at))?;
+            let key = match reader.take_plain_string() {
+                Some(key) => Text::Borrowed(key),
+                None => string(reader.raw()?).ok_or(Unexpected(reader.at))?,
+            };
             reader.expect(b':')?;
             field(key, reader)
         })
@@ -46,6 +49,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn text(&mut self) -> Read<Text<'a>> {
+        if let Some(text) = self.take_plain_string() {
+            return Ok(Text::Borrowed(text));
+        }
         match self.raw()? {
             "null" => Ok(Text::default()),
             raw => string(raw).ok_or(Unexpected(self.at)),
@@ -99,10 +105,21 @@ impl<'a> Reader<'a> {
         self.expect(close)
     }
 
+    /// The content of the next value, if it is a string that needs no decoding.
+    #[inline]
+    fn take_plain_string(&mut self) -> Option<&'a str> {
+        self.peek().filter(|first| *first == b'"')?;
+        let end = self.at + skip::plain_string(self.json.as_bytes().get(self.at..)?)?;
+        let content = self.json.get(self.at + 1..end - 1)?;
+        self.at = end;
+        Some(content)
+    }
+
     fn take_null(&mut self) -> bool {
         self.peek() == Some(b'n') && self.raw().is_ok()
     }
 
+    #[inline]
     fn expect(&mut self, byte: u8) -> Read<()> {
         if self.peek() != Some(byte) {
             return Err(Unexpected(self.at));
@@ -112,6 +129,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next byte that is no white space.
+    #[inline]
     fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.json.as_bytes().get(self.at)? {

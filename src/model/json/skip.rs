@@ -8,7 +8,28 @@ use wide::u8x16;
 const BLOCK: usize = 64;
 
 /// The length of the string that `json` starts with.
+#[inline]
 pub fn string(json: &[u8]) -> Option<usize> {
+    plain_string(json).or_else(|| any_string(json))
+}
+
+/// The same for a string with no escapes, as nearly all keys and values are. Most end within the first 16 bytes.
+/// `None` if it has an escape, or may not be looked at this way because the text ends too soon after it.
+#[inline]
+pub fn plain_string(json: &[u8]) -> Option<usize> {
+    let mut length = 1;
+    loop {
+        let lane = u8x16::from_array(*json.get(length..)?.first_chunk()?);
+        let stops = (lane.simd_eq(u8x16::splat(b'"')) | lane.simd_eq(u8x16::splat(b'\\'))).to_bitmask();
+        if stops != 0 {
+            length += stops.trailing_zeros() as usize;
+            return (json.get(length) == Some(&b'"')).then_some(length + 1);
+        }
+        length += 16;
+    }
+}
+
+fn any_string(json: &[u8]) -> Option<usize> {
     let mut escapes = Escapes::default();
     each_block(json.get(1..)?, |block| {
         let quotes = escapes.real_quotes(block);
@@ -79,6 +100,11 @@ impl Escapes {
     fn real_quotes(&mut self, block: &Block) -> u64 {
         let mut escaped = std::mem::take(&mut self.pending);
         let mut backslashes = positions(block, b'\\') & !escaped;
+        // Unless two stand side by side, each backslash escapes the next byte.
+        if backslashes & (backslashes << 1) == 0 {
+            self.pending = backslashes >> 63;
+            return positions(block, b'"') & !(escaped | backslashes << 1);
+        }
         while backslashes != 0 {
             let first = backslashes & backslashes.wrapping_neg();
             escaped |= first << 1;
@@ -106,6 +132,7 @@ mod tests {
                 {
                     let json = value.to_string();
                     assert_eq!(skip(format!("{json},\"]\"]").as_bytes()), Some(json.len()), "{json}");
+                    assert_eq!(skip(format!("{json},\"]\"]{:64}", "").as_bytes()), Some(json.len()), "{json}");
                     assert_eq!(skip(&json.as_bytes()[..json.len() - 1]), None, "{json}");
                 }
             }

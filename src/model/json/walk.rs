@@ -67,3 +67,39 @@ pub fn walk<'a>(json: &'a str, root: Route, mut visit: impl FnMut(&[Step<'a>], T
         }
     }
 }
+
+/// The keys and scalars that [`walk`] visits, with only the route of each. That costs far less than keeping the path.
+pub fn routes(json: &str, root: Route) -> impl Iterator<Item = (Route, Token<'_>)> {
+    let mut tokens = tokens(json);
+    let mut containers = Vec::with_capacity(16);
+    let mut route = root;
+    std::iter::from_fn(move || {
+        loop {
+            match tokens.next()? {
+                Token::BeginObject | Token::BeginArray if containers.len() > MAX_DEPTH => return None,
+                Token::BeginObject | Token::BeginArray => containers.push(route),
+                Token::EndObject | Token::EndArray => route = containers.pop().unwrap_or(root),
+                Token::Key(raw) => {
+                    route = containers.last().unwrap_or(&root).to(&string(raw).unwrap_or_default());
+                    return Some((route, Token::Key(raw)));
+                }
+                scalar @ Token::Scalar(_) => return Some((route, scalar)),
+            }
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn routes_agree_with_the_walk() {
+        let json = r#"{"a": [1, {"b": {"c": null}, "d": [[], [2]]}, "x", {}], "\u0061": {"b": 3}, "e\"": true}"#;
+        let root = Route::default().to("spec");
+        let mut walked = Vec::new();
+        walk(json, root, |path, token| walked.push((path.last().unwrap().route, token)));
+        assert_eq!(walked.len(), 13);
+        assert_eq!(routes(json, root).collect::<Vec<_>>(), walked);
+    }
+}
