@@ -40,6 +40,8 @@ request.resource.group + "/" + request.resource.resource in ["/pods", "/nodes", 
 {{- $namespace := toJson .root.Release.Namespace -}}
 {{- $tests = append $tests (printf `(request.resource.group in ["helm.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io"] && has(%[1]s.spec) && has(%[1]s.spec.targetNamespace) && %[1]s.spec.targetNamespace == %[2]s)` .object $namespace) -}}
 {{- $tests = append $tests (printf `(request.resource.group == "argoproj.io" && request.resource.resource == "applications" && has(%[1]s.spec) && has(%[1]s.spec.destination) && has(%[1]s.spec.destination.namespace) && %[1]s.spec.destination.namespace == %[2]s)` .object $namespace) -}}
+{{- /* So must the HelmChart that helm-controller derives from that HelmRelease, which does not say whose it is. */ -}}
+{{- $tests = append $tests (printf `(request.resource.group == "source.toolkit.fluxcd.io" && %s)` (include "driftgate.cel.managedBy" (list "helm-controller"))) -}}
 {{- with .root.Values.exemptions.namespaces -}}
 {{- $tests = append $tests (include "driftgate.cel.named" (dict "subject" "request.namespace" "names" .)) -}}
 {{- end -}}
