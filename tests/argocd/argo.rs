@@ -41,7 +41,10 @@ impl Deref for Argo {
 impl Argo {
     /// `settings` is the rest of `argocd-cm`.
     pub fn start(tracking_method: &str, settings: Value) -> Self {
-        let (cluster, home, ip) = (Cluster::start().with_controllers(), Scratch::default(), loopback_address());
+        // Calico's manifests have privileged containers.
+        let cluster = Cluster::start_with(tools::API_SERVER, &["--allow-privileged"]).with_controllers();
+        let home = Scratch::default();
+        let ip = loopback_address();
         argocd_crds().iter().chain(&generator_crds()).for_each(|crd| cluster.define(crd));
         cluster.namespace("argocd");
         grant_everything(&cluster, "argocd", CONTROLLER);
