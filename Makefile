@@ -43,5 +43,6 @@ fmt: ## Format the source
 	$(CARGO) fmt --all
 	rustfmt --edition 2024 src/rules/*.rs
 
-docs: ## Regenerate the rules page, the README's table and the chart's share of the rules
+docs: ## Regenerate the rules page, the README's table, the chart's share of the rules, and the rules' snapshots
 	UPDATE_DOCS=1 $(CARGO) test --locked --lib generated
+	UPDATE_DOCS=1 $(CARGO) test --locked --test e2e rules::every_rule
