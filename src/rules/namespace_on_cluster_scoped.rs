@@ -1,6 +1,9 @@
 use serde::Deserialize;
 
-use super::contract::{trigger::{By, Condition, Phases, Trigger}, Faults, OldFaults, Rule, RuleInfo, Subject};
+use super::contract::{
+    Faults, OldFaults, Rule, RuleInfo, Subject,
+    trigger::{By, Condition, Phases, Trigger},
+};
 use crate::{
     gitops::{Context, writer::Writer},
     model::finding::{Action, Fault, FieldEdit, Handling, MetadataEdit, Severity},

@@ -54,15 +54,18 @@ impl Rule for ServerOwnedMetadata {
         };
         let fields = metadata.fields();
         let declared = FIELDS.into_iter().filter(|name| fields.raw(name).is_some_and(|value| value != "null"));
-        let mut paths: Vec<Path> = declared.map(|name| ["metadata", name].into()).collect();
+        let mut faults: Vec<_> = declared.map(|name| fault(["metadata", name].into())).collect();
 
         let owned: Vec<_> = ANNOTATIONS.into_iter().filter(|key| metadata.annotations.contains(key)).collect();
         if !owned.is_empty() && owned.len() == metadata.annotations.iter().count() {
-            paths.push(["metadata", "annotations"].into());
+            // The fix takes the whole map, since an empty one would be left.
+            let message =
+                format!("metadata.annotations holds only {}, which the cluster sets by itself", owned.join(" and "));
+            faults.push(Fault { message, ..fault(["metadata", "annotations"].into()) });
         } else {
-            paths.extend(owned.into_iter().map(|key| ["metadata", "annotations", key].into()));
+            faults.extend(owned.into_iter().map(|key| fault(["metadata", "annotations", key].into())));
         }
-        Ok(paths.into_iter().map(fault).collect())
+        Ok(faults)
     }
 }
 

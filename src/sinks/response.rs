@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     model::{
-        finding::{Action, Finding},
+        finding::{Action, Finding, Handling},
         object::Identity,
         text::inline,
     },
@@ -90,16 +90,19 @@ impl<'a> Response<'a> {
 /// The findings, the object that they are about, and a way out for somebody who cannot edit its manifest.
 fn denial(request: &Request<'_>, findings: &[&Finding]) -> String {
     let id = Identity { name: request.display_name(), ..request.identity() };
+    let messages = findings.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+    // The API server would refuse this write itself, so an exemption is no way out.
+    if findings.iter().any(|finding| finding.fault.handling == Handling::Unfixable) {
+        return defused(format!("{messages} {id} was refused."));
+    }
     let mut rules: Vec<_> = findings.iter().map(|finding| finding.rule).collect();
     rules.dedup();
     let namespace =
         if id.namespace.is_empty() { String::new() } else { format!("namespace: '{}', ", inline(id.namespace)) };
     let generated = if request.identity().name.is_empty() { "*" } else { "" };
-    let findings: Vec<_> = findings.iter().map(ToString::to_string).collect();
     defused(format!(
-        "{} {id} was refused. To admit it as it is, add {{rules: [{}], kind: {}, {namespace}name: '{}{generated}'}} to \
+        "{messages} {id} was refused. To admit it as it is, add {{rules: [{}], kind: {}, {namespace}name: '{}{generated}'}} to \
          driftgate's exemptions.objects.",
-        findings.join(" "),
         rules.join(", "),
         inline(id.kind),
         inline(id.name),

@@ -139,7 +139,7 @@ impl RuleInfo {
         let commands = commands.into_iter().filter(|(command, _)| self.runs_in(*command));
         let describe = |(command, name): (Command, &str)| match self.severity_in(command) {
             Severity::Warning if command != Command::Serve => format!("{name} (as a warning)"),
-            _ if self.only_warns_in.contains(&command) => format!("{name} (which only warns)"),
+            _ if self.only_warns_in.contains(&command) => format!("{name} (which only warns, whatever the action)"),
             _ => name.to_owned(),
         };
         let commands = commands.map(describe).collect::<Vec<_>>().join(", ");
