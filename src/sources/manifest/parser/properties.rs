@@ -54,6 +54,12 @@ fn standard_name(tag: &str) -> Option<&str> {
     tag.strip_prefix("!!").or_else(|| tag.strip_prefix("!<tag:yaml.org,2002:")?.strip_suffix('>'))
 }
 
+/// A `%TAG` directive would have to define the handle, and kubectl cuts directives off their document.
+fn has_named_handle(tag: &str) -> bool {
+    let is_word = |handle: &str| handle.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    tag[1..].split_once('!').is_some_and(|(handle, _)| !handle.is_empty() && is_word(handle))
+}
+
 /// On the way to JSON, each byte that is not UTF-8 becomes U+FFFD.
 fn decode_binary(text: &str) -> Option<String> {
     let engine =
@@ -79,7 +85,14 @@ impl<'a> Parser<'a> {
                 Some(b'!') => {
                     self.cursor.skip_until(|byte| matches!(byte, b' ' | b'\t' | b'{' | b'}'));
                     self.cursor.take(0);
-                    Properties { anchor: None, tag: Some(self.cursor.since(start)) }
+                    let tag = self.cursor.since(start);
+                    if has_named_handle(tag) {
+                        return Err(Problem::new(
+                            start,
+                            "kubectl knows no tag of the form `!name!`; quote a string that starts with `!`",
+                        ));
+                    }
+                    Properties { anchor: None, tag: Some(tag) }
                 }
                 _ => return Ok(properties),
             };
