@@ -2,14 +2,15 @@
 # does not answer: Ignore admits it unchecked, Fail refuses it. Fail needs Kubernetes 1.28.
 failurePolicy: Ignore
 # The same for controllers' writes, Argo CD's other work and GitOps dry runs. With Fail, a network plugin or an
-# operator that copies a marker waits for driftgate, and Flux cannot repair it.
+# operator that copies a marker waits for driftgate, and Flux cannot repair it. So does whatever
+# declared-field-changed or a prune rule would refuse, if that rule is set to deny.
 controllerFailurePolicy: Ignore
 # How long the API server waits for an answer about an applier's write: 1 to 3.
 timeoutSeconds: 3
 # The same for controllers' writes.
 controllerTimeoutSeconds: 2
 
-# The next five values are the server's configuration file; see docs/configuration.md.
+# The next six values are the server's configuration file; see docs/configuration.md.
 # The API server's filters are derived from them too.
 
 # Turn every deny and fix into warn, and every failure policy into Ignore.
@@ -52,6 +53,20 @@ rules:
   # Finds server-side apply without its diff.
   server-side-apply-diff:
     action: warn
+  # Finds a change, outside Git, to a field that Git declares.
+  declared-field-changed:
+    action: warn
+    # Under deny, what to do where the app's ignore rules cannot be read: warn or deny.
+    unknownIgnoreRules: warn
+  # Finds Argo CD deleting an object that it never applied.
+  prune-of-undeclared:
+    action: warn
+  # Finds Argo CD or Flux deleting a disk, a Namespace or a CRD.
+  prune-of-data:
+    action: warn
+    # The kinds that hold data. An entry with no kind stands for its whole group.
+    kinds: [{group: "", kind: PersistentVolumeClaim}, {group: "", kind: PersistentVolume}, {group: "", kind: Namespace},
+      {group: apiextensions.k8s.io, kind: CustomResourceDefinition}]
   # Finds a default that the server fills in inside a list.
   default-in-list:
     action: fix
@@ -78,6 +93,8 @@ exemptions:
   # Such as {group: batch, kind: Job}.
   kinds: []
   users: []
+  # Such as the group of whoever is on call.
+  groups: []
   # Entries with any of rules, app, group, kind, namespace and name, such as {rules: [status-in-manifest], app: vendor}.
   objects: []
 argocd:
@@ -89,6 +106,9 @@ argocd:
   instanceLabelKey: ""
   # Whether an Argo CD that cannot be discovered diffs every app on the server side.
   serverSideDiff: false
+flux:
+  # Learn what the Kustomizations and HelmReleases in this cluster ignore. It takes the right to list them.
+  discover: true
 # In these lists too, a trailing * stands for any text.
 writers:
   # Field managers that send manifests.
@@ -98,6 +118,8 @@ writers:
   gitopsControllers: [argocd-controller, kustomize-controller, helm-controller]
   # Endings of the account and manager names that Argo CD writes under.
   argocdAccounts: [argocd-application-controller, argocd-server, argocd-manager]
+  # Endings of the account names that Flux deletes under.
+  fluxAccounts: [kustomize-controller, helm-controller]
 
 scope:
   # Register for every resource. Set to false on a platform that refuses wildcards, such as GKE Autopilot.

@@ -102,6 +102,7 @@ async fn serve(args: Args, mut webhook: Webhook) -> anyhow::Result<()> {
     let tls = start_tls(args.tls, client.as_ref(), &webhook.metrics, &terminating, &mut background)?;
     let (sender, notices) = mpsc::channel(EVENT_QUEUE);
     webhook.notices = (client.is_some() && !args.no_events).then_some(sender);
+    webhook.client.clone_from(&client);
     let webhook = Arc::new(webhook);
     if let Some(client) = &client {
         start_watches(client, &webhook, notices, &mut background);
@@ -187,6 +188,10 @@ fn start_watches(
     if discovers_argocd {
         cluster::argocd::expect(&webhook.engine.facts);
     }
+    let discovers_flux = webhook.engine.config.tools.flux.discover;
+    if discovers_flux {
+        cluster::flux::expect(&webhook.engine.facts);
+    }
     let (client, webhook) = (client.clone(), Arc::clone(webhook));
     background.spawn(async move {
         let (facts, metrics) = (&webhook.engine.facts, &*webhook.metrics);
@@ -195,7 +200,13 @@ fn start_watches(
                 cluster::argocd::watch(client.clone(), facts, metrics).await;
             }
         };
+        let flux = async {
+            if discovers_flux {
+                cluster::flux::watch(client.clone(), facts, metrics).await;
+            }
+        };
         tokio::join!(
+            flux,
             cluster::crds::watch(client.clone(), facts, metrics),
             argocd,
             events::publish(client.clone(), notices, facts, metrics),

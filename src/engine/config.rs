@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::exemptions::Exemptions;
 use crate::{
-    gitops::settings::{ArgoCdSettings, ToolSettings, Writers},
+    gitops::settings::{ArgoCdSettings, FluxSettings, ToolSettings, Writers},
     model::{json::null_as_default, text},
     rules::Rules,
 };
@@ -31,11 +31,13 @@ struct Sections {
     #[serde(deserialize_with = "null_as_default")]
     argocd: ArgoCdSettings,
     #[serde(deserialize_with = "null_as_default")]
+    flux: FluxSettings,
+    #[serde(deserialize_with = "null_as_default")]
     writers: Writers,
 }
 
 impl From<Sections> for Config {
-    fn from(Sections { observe, rules, exemptions, argocd, writers }: Sections) -> Self {
+    fn from(Sections { observe, rules, exemptions, argocd, flux, writers }: Sections) -> Self {
         // These two are set under one rule, but say for every rule which app an object belongs to.
         let tracking_labels = rules.copied_tracking.settings.labels.clone();
         let tracking_annotations = rules.copied_tracking.settings.annotations.clone();
@@ -43,7 +45,7 @@ impl From<Sections> for Config {
             observe,
             rules,
             exemptions,
-            tools: ToolSettings { argocd, writers, tracking_labels, tracking_annotations },
+            tools: ToolSettings { argocd, flux, writers, tracking_labels, tracking_annotations },
         }
     }
 }

@@ -3,7 +3,13 @@
 use serde::Deserialize;
 
 use crate::{
-    model::{app::AppRef, json::null_as_default, kinds::ApiGroup, object::Identity, text::matches},
+    model::{
+        app::AppRef,
+        json::null_as_default,
+        kinds::{ApiGroup, KindMatch},
+        object::Identity,
+        text::matches,
+    },
     rules,
 };
 
@@ -17,6 +23,8 @@ pub struct Exemptions {
     #[serde(deserialize_with = "null_as_default")]
     users: Vec<Pattern>,
     #[serde(deserialize_with = "null_as_default")]
+    groups: Vec<Pattern>,
+    #[serde(deserialize_with = "null_as_default")]
     objects: Vec<ObjectExemption>,
 }
 
@@ -24,13 +32,6 @@ pub struct Exemptions {
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
 struct Pattern(String);
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct KindMatch {
-    group: ApiGroup,
-    kind: Option<String>,
-}
 
 /// An entry that names something. One that named nothing would turn every rule off by accident.
 #[derive(Debug, Deserialize)]
@@ -55,13 +56,16 @@ impl Exemptions {
     pub fn covers_object(&self, id: &Identity<'_>) -> bool {
         let namespace = if id.is("", "Namespace") { id.name } else { id.namespace };
         let in_namespace = |pattern: &Pattern| !namespace.is_empty() && pattern.matches(namespace);
-        let of_kind =
-            |kind: &KindMatch| kind.group.0 == id.group && kind.kind.as_ref().is_none_or(|kind| kind == id.kind);
-        self.namespaces.iter().any(in_namespace) || self.kinds.iter().any(of_kind)
+        self.namespaces.iter().any(in_namespace) || self.kinds.iter().any(|kind| kind.matches(id.group, id.kind))
     }
 
-    pub fn covers_user(&self, user: &str) -> bool {
-        self.users.iter().any(|pattern| pattern.matches(user))
+    /// `groups` is the JSON text of the user's groups, which is parsed only if any are exempt.
+    pub fn covers_user(&self, user: &str, groups: &str) -> bool {
+        let is_in_exempt_group = || {
+            let groups: Vec<String> = serde_json::from_str(groups).unwrap_or_default();
+            self.groups.iter().any(|pattern| groups.iter().any(|group| pattern.matches(group)))
+        };
+        self.users.iter().any(|pattern| pattern.matches(user)) || (!self.groups.is_empty() && is_in_exempt_group())
     }
 
     /// Whether `exemptions.objects` spares an object from one rule.

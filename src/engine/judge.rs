@@ -15,7 +15,7 @@ use crate::{
         json,
         object::{LAST_APPLIED, Object},
     },
-    rules::contract::{Command, Desired, Phase, Rule, RuleInfo, Subject, Unreadable},
+    rules::contract::{Command, Desired, OldFaults, Phase, Rule, RuleInfo, Subject, Unreadable},
 };
 
 /// This annotation names the rules that do not apply to one object.
@@ -89,7 +89,7 @@ impl Engine {
         action != Action::Off
             && (can_refuse || !is_validating)
             && rule.can_judge(subject)
-            && !subject.object.metadata.annotation_lists(IGNORE, rule.id)
+            && (rule.records_opt_out || !subject.object.metadata.annotation_lists(IGNORE, rule.id))
     }
 
     /// What a rule finds, without what is exempt, and with old faults set aside.
@@ -105,6 +105,12 @@ impl Engine {
             return Ok(Vec::new());
         }
         faults = old_faults::set_aside(faults, rule, subject, &context);
+        if subject.object.metadata.annotation_lists(IGNORE, rule.info().id) {
+            for fault in &mut faults {
+                fault.handling = Handling::Advise;
+                fault.cure = format!("It is admitted because of the annotation {IGNORE}.");
+            }
+        }
         // Every fix must be made, or the next review would make another.
         if subject.live.is_some() && faults.iter().all(|fault| fault.live_fix.is_empty()) {
             faults.truncate(MAX_LIVE_FAULTS);
@@ -145,7 +151,11 @@ impl Engine {
             return;
         };
         let is_set_to_deny = |finding: &Finding| {
-            self.config.rules.iter().any(|(rule, action)| rule.info().id == finding.rule && action == Action::Deny)
+            self.config.rules.iter().any(|(rule, action)| {
+                rule.info().id == finding.rule
+                    && action == Action::Deny
+                    && rule.info().old_faults != OldFaults::NotApplicable
+            })
         };
         let is_admitted = findings.iter().all(|finding| finding.action != Action::Deny);
         if is_admitted && (findings.iter().any(is_set_to_deny) || restore::would_look_new(previous)) {

@@ -24,7 +24,7 @@ const MAX_REMEMBERED: usize = 4096;
 /// Whether a client-side apply creates an object that has been stored before. The server has wiped its uid by now, but
 /// other traces remain that the manifest in last-applied does not explain.
 pub fn is_restore(subject: &Subject<'_>) -> bool {
-    let Some(write) = subject.write.filter(|write| write.previous.is_none() && subject.is_client_side_apply()) else {
+    let Some(write) = subject.write.filter(|write| write.is_create() && subject.is_client_side_apply()) else {
         return false;
     };
     let no_manifest = Object::default();

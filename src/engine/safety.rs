@@ -13,7 +13,7 @@ use crate::{
 /// Whether no rule may judge this subject.
 pub fn must_be_admitted(subject: &Subject<'_>, config: &Config) -> bool {
     let (object, previous) = (subject.object, subject.previous());
-    let is_exempt = |write: Write<'_>| config.exemptions.covers_user(write.user) || is_nameless(object);
+    let is_exempt = |write: Write<'_>| config.exemptions.covers_user(write.user, write.groups) || is_nameless(object);
     (subject.live.is_some() && is_being_deleted(object, previous))
         || is_stale(object, previous)
         || subject.write.is_some_and(is_exempt)
@@ -55,7 +55,7 @@ pub fn denial_would_harm(subject: &Subject<'_>, config: &Config, recent_updates:
         write.dry_run && (write.writer == Writer::ArgoCd || config.tools.writers.is_gitops_controller(manager));
     // A failed upgrade is rolled back to a revision with the same fault, or uninstalled with its disks.
     let fails_a_release = manager == flux::HELM_MANAGER || (helm::is_manager(manager) && write.previous.is_some());
-    let follows_a_deletion = write.previous.is_none()
+    let follows_a_deletion = write.is_create()
         && write.writer.declares()
         && (may_be_forced(&write, &subject.object.metadata) || recent_updates.contains(&subject.id));
     is_diff || fails_a_release || follows_a_deletion

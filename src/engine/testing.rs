@@ -9,7 +9,7 @@ use crate::{
         finding::Finding,
         object::{Identity, LAST_APPLIED, Object, group_version},
     },
-    rules::contract::{Detail, Phase, Subject, Write},
+    rules::contract::{Detail, Operation, Phase, Subject, Write},
 };
 
 pub struct Case {
@@ -62,7 +62,16 @@ impl Case {
             name: &object.metadata.name,
         };
         let Self { writer, user, field_manager, .. } = *self;
-        let write = Write { previous: old.as_ref(), writer, user, field_manager, dry_run: false, phase: Phase::Mutate };
+        let write = Write {
+            operation: Operation::Write,
+            previous: old.as_ref(),
+            writer,
+            user,
+            groups: "[]",
+            field_manager,
+            dry_run: false,
+            phase: Phase::Mutate,
+        };
         let subject = Subject { write: Some(write), ..Subject::live(id, "v1", &object, Detail::Whole) };
         self.engine.judge_by(&subject, |info| info.id == rule).unwrap()
     }

@@ -1,24 +1,34 @@
 //! What is known about the cluster. Watches keep it current for the webhook, and `audit` lists it once.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::{
+    app::App,
     argocd::installations::Installations,
     table::{Listing, Table},
     tool::conventions,
 };
-use crate::model::{app::Tool, object::group_version};
+use crate::model::{
+    app::{AppRef, Tool},
+    object::group_version,
+};
 
 #[derive(Default)]
 pub struct Facts {
     /// By group and kind.
     pub crds: Table<CustomKind>,
     pub argocd: Installations,
+    /// Flux's apps, by namespace and name.
+    pub kustomizations: Table<App>,
+    pub helm_releases: Table<App>,
 }
 
 /// What is kept of a CRD. Its schema is not.
 #[derive(Default)]
 pub struct CustomKind {
+    pub name: String,
     pub plural: String,
     /// Each status that the kind's schemas fill in by themselves, or lately did.
     pub default_statuses: Vec<Value>,
@@ -31,13 +41,40 @@ impl Facts {
 
     /// Whether every watch has listed once, or has given up.
     pub fn is_settled(&self) -> bool {
-        self.crds.listing() != Listing::NotYetKnown && !self.argocd.listings().contains(&Listing::NotYetKnown)
+        let others = [self.crds.listing(), self.kustomizations.listing(), self.helm_releases.listing()];
+        !others.contains(&Listing::NotYetKnown) && !self.argocd.listings().contains(&Listing::NotYetKnown)
+    }
+
+    /// The app that an object names, with its namespace, if it is in this cluster.
+    pub fn find_app(&self, app: &AppRef) -> Option<(String, Arc<App>)> {
+        let table = match app.tool {
+            Tool::ArgoCd => return self.argocd.find_app(app),
+            Tool::FluxKustomization => &self.kustomizations,
+            Tool::FluxHelmRelease => &self.helm_releases,
+            Tool::Helm => return None,
+        };
+        Some((app.namespace.clone(), table.get(&app.namespace, &app.name)?))
+    }
+
+    /// Whether what is known of a tool's apps may be out of date.
+    pub fn apps_are_stale(&self, tool: Tool) -> bool {
+        match tool {
+            Tool::ArgoCd => [self.argocd.apps.listing(), self.argocd.settings.listing()].contains(&Listing::Stale),
+            Tool::FluxKustomization => self.kustomizations.listing() == Listing::Stale,
+            Tool::FluxHelmRelease => self.helm_releases.listing() == Listing::Stale,
+            Tool::Helm => false,
+        }
+    }
+
+    /// The kind that a group serves under this plural name, if it is a custom one.
+    pub fn custom_kind(&self, group: &str, plural: &str) -> Option<String> {
+        self.crds.within(group).iter().find(|kind| kind.plural == plural).map(|kind| kind.name.clone())
     }
 
     /// Whether a CRD of this name, `<plural>.<group>`, exists.
     pub fn has_crd(&self, name: &str) -> bool {
         let (plural, group) = name.split_once('.').unwrap_or_default();
-        self.crds.within(group).iter().any(|kind| kind.plural == plural)
+        self.custom_kind(group, plural).is_some()
     }
 
     /// Whether the cluster defines the kind by which this tool declares its apps.

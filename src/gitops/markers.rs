@@ -47,9 +47,27 @@ pub fn tracks_itself(metadata: &Metadata<'_>, id: &Identity<'_>) -> bool {
 
 /// Every marker by which a GitOps tool would claim this object.
 pub fn find<'a>(metadata: &Metadata<'a>, settings: &'a ToolSettings, facts: &Facts) -> Vec<Marker<'a>> {
+    with_labels(metadata, settings, facts, tracked_labels(metadata, settings, facts))
+}
+
+/// The same for an object that Argo CD is seen to claim. That proves an Argo CD, even if it is out of sight.
+pub fn find_claimed<'a>(metadata: &Metadata<'a>, settings: &'a ToolSettings, facts: &Facts) -> Vec<Marker<'a>> {
+    let mut labels = tracked_labels(metadata, settings, facts);
+    if !facts.argocd.is_known() {
+        labels.extend([ARGOCD_INSTANCE_LABEL, INSTANCE_LABEL].map(Cow::Borrowed));
+    }
+    with_labels(metadata, settings, facts, labels)
+}
+
+fn with_labels<'a>(
+    metadata: &Metadata<'a>,
+    settings: &'a ToolSettings,
+    facts: &Facts,
+    labels: Vec<Cow<'a, str>>,
+) -> Vec<Marker<'a>> {
     let annotations = settings.tracking_annotations.iter().map(String::as_str);
     let annotations = [TRACKING_ID].into_iter().chain(annotations).map(|key| (Map::Annotations, key.into()));
-    let labels = settings.tracking_labels.iter().map(Cow::from).chain(tracked_labels(metadata, settings, facts));
+    let labels = settings.tracking_labels.iter().map(Cow::from).chain(labels);
 
     let mut markers: Vec<Marker<'a>> = Vec::new();
     for (map, key) in annotations.chain(labels.map(|key| (Map::Labels, key))) {

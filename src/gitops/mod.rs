@@ -1,10 +1,12 @@
 //! What Argo CD, Flux and Helm mean by what they write, and what is known of them in a cluster.
 
+pub mod app;
 pub mod argocd;
 mod context;
 pub mod facts;
 pub mod flux;
 pub mod helm;
+pub mod ignore;
 pub mod markers;
 pub mod settings;
 pub mod table;

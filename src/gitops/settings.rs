@@ -1,4 +1,4 @@
-//! The parts of the configuration that describe the GitOps tools: `argocd` and `writers`.
+//! The parts of the configuration that describe the GitOps tools: `argocd`, `flux` and `writers`.
 
 use serde::Deserialize;
 
@@ -7,6 +7,7 @@ use crate::model::text::matches;
 #[derive(Debug, Default)]
 pub struct ToolSettings {
     pub argocd: ArgoCdSettings,
+    pub flux: FluxSettings,
     pub writers: Writers,
     /// Further labels that only tracking reads.
     pub tracking_labels: Vec<String>,
@@ -21,6 +22,18 @@ pub struct ArgoCdSettings {
     pub tracking_method: TrackingMethod,
     pub instance_label_key: String,
     pub server_side_diff: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FluxSettings {
+    pub discover: bool,
+}
+
+impl Default for FluxSettings {
+    fn default() -> Self {
+        Self { discover: true }
+    }
 }
 
 impl Default for ArgoCdSettings {
@@ -52,6 +65,8 @@ pub struct Writers {
     gitops_controllers: Vec<String>,
     /// Endings of the account and manager names that Argo CD writes under.
     pub argocd_accounts: Vec<String>,
+    /// Endings of the account names that Flux deletes under.
+    pub flux_accounts: Vec<String>,
 }
 
 impl Default for Writers {
@@ -75,6 +90,7 @@ impl Default for Writers {
             ]),
             gitops_controllers: list(&["argocd-controller", "kustomize-controller", "helm-controller"]),
             argocd_accounts: list(&["argocd-application-controller", "argocd-server", "argocd-manager"]),
+            flux_accounts: list(&["kustomize-controller", "helm-controller"]),
         }
     }
 }

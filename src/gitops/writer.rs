@@ -42,10 +42,28 @@ impl Writer {
 
 /// Whether an account or manager name is one of Argo CD's.
 pub fn is_argocd(name: &str, writers: &Writers) -> bool {
-    writers.argocd_accounts.iter().any(|ending| match ending.strip_suffix('*') {
+    has_ending(name, &writers.argocd_accounts)
+}
+
+/// Whether an account is one that Argo CD syncs and prunes as. Its API server acts for the people who use it.
+pub fn is_argocd_controller(user: &str, writers: &Writers) -> bool {
+    is_argocd(user, writers) && !user.ends_with("argocd-server")
+}
+
+pub fn is_flux(user: &str, writers: &Writers) -> bool {
+    has_ending(user, &writers.flux_accounts)
+}
+
+fn has_ending(name: &str, endings: &[String]) -> bool {
+    endings.iter().any(|ending| match ending.strip_suffix('*') {
         Some(part) => name.contains(part),
         None => name.ends_with(ending),
     })
+}
+
+/// Whether an account is somebody's own. `system:admin` is the administrator of k3s and OpenShift clusters.
+pub fn is_person(user: &str) -> bool {
+    user == "system:admin" || !["system:", "eks:", "aksService"].iter().any(|prefix| user.starts_with(prefix))
 }
 
 /// Whether a manager is a command that somebody ran.

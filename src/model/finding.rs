@@ -72,6 +72,8 @@ pub struct Fault {
     pub app: Option<AppRef>,
     /// Whether a disk or a Secret may be deleted.
     pub endangers_data: bool,
+    /// The field manager that has taken a declared field from the app.
+    pub taken_by: Option<String>,
 }
 
 /// How far a fault may be acted on.
@@ -141,6 +143,7 @@ impl Fault {
             extent: Extent::Unspecified,
             app: None,
             endangers_data: false,
+            taken_by: None,
         }
     }
 

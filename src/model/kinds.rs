@@ -22,6 +22,20 @@ impl TryFrom<String> for ApiGroup {
     }
 }
 
+/// A kind in the configuration; with no `kind`, a whole group.
+#[derive(Debug, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KindMatch {
+    pub group: ApiGroup,
+    pub kind: Option<String>,
+}
+
+impl KindMatch {
+    pub fn matches(&self, group: &str, kind: &str) -> bool {
+        self.group.0 == group && self.kind.as_ref().is_none_or(|wanted| wanted == kind)
+    }
+}
+
 /// A group, its cluster-scoped kinds and its namespaced kinds.
 type Group = (&'static str, &'static str, &'static str);
 

@@ -2,6 +2,7 @@
 
 pub mod app;
 pub mod catalog;
+pub mod field_set;
 pub mod finding;
 pub mod json;
 pub mod kinds;

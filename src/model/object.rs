@@ -66,7 +66,8 @@ pub struct ManagedFields<'a> {
     pub operation: Text<'a>,
     pub subresource: Text<'a>,
     pub time: Text<'a>,
-    fields: &'a str,
+    /// `fieldsV1`, as JSON text.
+    pub fields: &'a str,
 }
 
 /// The two string maps of `metadata`.

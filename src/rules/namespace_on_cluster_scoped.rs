@@ -36,7 +36,7 @@ static INFO: RuleInfo = RuleInfo {
     fixes_manifests: true,
     old_faults: OldFaults::NotApplicable,
     // The field reaches a webhook only below Kubernetes 1.24, which has no filters. So no filter need pass anything.
-    triggers: &[Trigger { phases: Phases::Mutate, ..Trigger::write(By::Anybody, Condition::Cel("false")) }],
+    triggers: &[Trigger { phases: Phases::Mutate, ..Trigger::write(By::Controllers, Condition::Cel("false")) }],
     ..RuleInfo::DEFAULTS
 };
 

@@ -220,7 +220,7 @@ mod tests {
         let widget = |phase| object("example.test/v1", "Widget", json!({"status": {"phase": phase}}));
         assert_eq!(verdict(&Case::create(Applier, &widget("Ready"))), None);
         for (phase, expected) in [("New", None), ("Ready", Some(EnforceIfCrdUnchanged))] {
-            let kind = CustomKind { plural: "widgets".to_owned(), default_statuses: vec![json!({"phase": "New"})] };
+            let kind = CustomKind { default_statuses: vec![json!({"phase": "New"})], ..CustomKind::default() };
             let case = Case::create(Applier, &widget(phase));
             case.engine.facts.crds.set(("example.test".to_owned(), "Widget".to_owned()), Some(kind));
             assert_eq!(verdict(&case), expected);

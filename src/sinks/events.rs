@@ -23,7 +23,7 @@ use tokio::{
 use crate::{
     gitops::{facts::Facts, tool::conventions},
     model::{
-        app::{AppRef, Tool},
+        app::AppRef,
         finding::{Action, Finding},
         text::inline,
     },
@@ -57,10 +57,11 @@ pub struct Notice {
 impl Notice {
     pub fn new(request: &Request<'_>, finding: &Finding) -> Self {
         let id = request.identity();
+        let verb = if request.operation == "DELETE" { "Requested" } else { "Written" };
         Self {
             rule: finding.rule,
             action: finding.action,
-            message: format!("{} Written by {}.", finding.with_outcome(), inline(&request.user)),
+            message: format!("{} {verb} by {}.", finding.with_outcome(), inline(&request.user)),
             api_version: inline(format!("{}/{}", id.group, &*request.version).trim_start_matches('/')),
             kind: inline(id.kind),
             namespace: inline(id.namespace),
@@ -89,9 +90,9 @@ pub async fn publish(client: Client, mut notices: Receiver<Notice>, facts: &Fact
 }
 
 fn app(notice: &Notice, facts: &Facts) -> Option<ObjectReference> {
-    let app = notice.app.as_ref().filter(|app| app.tool == Tool::ArgoCd)?;
+    let app = notice.app.as_ref()?;
     let (api_version, kind) = conventions(app.tool).app_kind?;
-    let (namespace, application) = facts.argocd.find_app(app)?;
+    let (namespace, application) = facts.find_app(app)?;
     Some(ObjectReference {
         api_version: Some(api_version.to_owned()),
         kind: Some(kind.to_owned()),

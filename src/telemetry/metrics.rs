@@ -17,6 +17,8 @@ const DURATION_BUCKETS: [f64; 14] =
 
 /// Kinds past this many are reported as [`OTHER`].
 const MAX_KINDS: usize = 200;
+/// The same for combinations of an app, a kind and a field manager.
+const MAX_TAKERS: usize = 500;
 const OTHER: &str = "other";
 
 /// Declares a label's values as an enum.
@@ -68,12 +70,14 @@ pub struct Metrics {
     duration: HistogramVec,
     findings: IntCounterVec,
     fixed_updates: IntCounterVec,
+    declared_field_changes: IntCounterVec,
     errors: IntCounterVec,
     events: IntCounterVec,
     dropped_log_lines: IntCounter,
     watch_synced: IntGaugeVec,
     certificate_expiry: IntGaugeVec,
     kinds: Mutex<HashSet<(String, String)>>,
+    takers: Mutex<HashSet<[String; 3]>>,
 }
 
 impl Metrics {
@@ -104,6 +108,11 @@ impl Metrics {
                 "Fixes to existing objects. A steady rate means that a writer keeps undoing them.",
                 &["rule", "group", "kind"],
             )?,
+            declared_field_changes: counter(
+                "declared_field_changes_total",
+                "Admitted writes that took a declared field from an app. A steady rate means a fight.",
+                &["app", "kind", "manager"],
+            )?,
             errors: counter("errors_total", "Errors, by reason.", &["reason"])?,
             watch_synced: gauge("watch_synced", "Whether a background watch is up to date.", &["watch"])?,
             events: counter("events_total", "Kubernetes Events for findings, by outcome.", &["outcome"])?,
@@ -118,6 +127,7 @@ impl Metrics {
                 &[],
             )?,
             kinds: Mutex::default(),
+            takers: Mutex::default(),
             registry,
         };
         // A series that starts at zero lets `rate()` see its first increase.
@@ -150,6 +160,17 @@ impl Metrics {
     pub fn fixed_update(&self, rule: &'static str, id: &Identity<'_>) {
         let (group, kind) = self.bounded(id);
         self.fixed_updates.with_label_values(&[rule, group, kind]).inc();
+    }
+
+    pub fn declared_field_changed(&self, app: &str, kind: &str, manager: &str) {
+        let is_plain =
+            |text: &str| text.len() <= 200 && text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
+        let labels = [app, kind, manager].map(|text| if is_plain(text) { text } else { OTHER });
+        let key = labels.map(str::to_owned);
+        let mut takers = self.takers.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_counted = takers.contains(&key) || (takers.len() < MAX_TAKERS && takers.insert(key));
+        let series = self.declared_field_changes.with_label_values(&if is_counted { labels } else { [OTHER; 3] });
+        series.inc();
     }
 
     pub fn error(&self, kind: ErrorKind) {
@@ -201,4 +222,20 @@ impl Metrics {
 fn register<C: Collector + Clone + 'static>(registry: &Registry, collector: C) -> prometheus::Result<C> {
     registry.register(Box::new(collector.clone()))?;
     Ok(collector)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_series_of_taken_fields_stay_bounded_and_printable() {
+        let metrics = Metrics::new().unwrap();
+        for number in 0..2 * MAX_TAKERS {
+            metrics.declared_field_changed(&format!("app-{number}"), "Deployment", "odd\u{1b}");
+        }
+        let text = metrics.render();
+        assert_eq!(text.matches("driftgate_declared_field_changes_total{").count(), MAX_TAKERS + 1);
+        assert!(!text.contains("odd"));
+    }
 }

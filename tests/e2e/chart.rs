@@ -84,7 +84,7 @@ fn only_appliers_follow_failure_policy_and_observe_overrides_it() {
     };
     assert_eq!(policies(json!({})), "Ignore Ignore Ignore Ignore");
     assert_eq!(policies(json!({"failurePolicy": "Fail"})), "Fail Ignore Fail Ignore");
-    assert_eq!(policies(json!({"controllerFailurePolicy": "Fail"})), "Ignore Fail Ignore Fail");
+    assert_eq!(policies(json!({"controllerFailurePolicy": "Fail"})), "Ignore Fail Ignore Ignore Fail Ignore");
     let observing = json!({"observe": true, "failurePolicy": "Fail", "controllerFailurePolicy": "Fail"});
     assert_eq!(policies(observing), "Ignore Ignore Ignore Ignore");
 }
@@ -105,14 +105,20 @@ fn registered(phase: &str, values: Value) -> Vec<String> {
 #[test]
 fn one_entry_takes_every_write_unless_policies_or_time_outs_differ() {
     let mutating = |values| registered("/mutate", values);
-    assert_eq!(mutating(json!({})), ["appliers 2s *"]);
-    assert_eq!(mutating(json!({"observe": true, "failurePolicy": "Fail"})), ["appliers 2s *"]);
-    assert_eq!(mutating(json!({"controllerTimeoutSeconds": 3})), ["appliers 3s *"]);
-    assert_eq!(mutating(json!({"controllerTimeoutSeconds": 1})), ["appliers 3s *", "controllers 1s *"]);
-    assert_eq!(mutating(json!({"timeoutSeconds": 1})), ["appliers 1s *", "controllers 2s *"]);
-    assert_eq!(mutating(json!({"failurePolicy": "Fail"})), ["appliers 3s *", "controllers 2s *"]);
+    // Writes, scaling and deletions.
+    let all = |entry| format!("{entry} *,*/scale,*");
+    let writes = |entry| format!("{entry} *");
+    assert_eq!(mutating(json!({})), [all("appliers 2s")]);
+    assert_eq!(mutating(json!({"observe": true, "failurePolicy": "Fail"})), [all("appliers 2s")]);
+    assert_eq!(mutating(json!({"controllerTimeoutSeconds": 3})), [all("appliers 3s")]);
+    assert_eq!(mutating(json!({"controllerTimeoutSeconds": 1})), [writes("appliers 3s"), all("controllers 1s")]);
+    assert_eq!(mutating(json!({"timeoutSeconds": 1})), [writes("appliers 1s"), all("controllers 2s")]);
+    assert_eq!(mutating(json!({"failurePolicy": "Fail"})), [writes("appliers 3s"), all("controllers 2s")]);
     let closed = json!({"failurePolicy": "Fail", "controllerFailurePolicy": "Fail"});
-    assert_eq!(mutating(closed), ["appliers 3s *", "controllers 2s *"]);
+    assert_eq!(mutating(closed), [writes("appliers 3s"), writes("controllers 2s"), all("guards 2s")]);
+    let off = json!({"action": "off"});
+    let unguarded = json!({"rules": {"declared-field-changed": off, "prune-of-undeclared": off, "prune-of-data": off}});
+    assert_eq!(mutating(unguarded), [writes("appliers 2s")]);
 }
 
 #[test]
@@ -133,7 +139,10 @@ fn validate_is_registered_for_the_probe_and_for_what_a_rule_could_refuse() {
 #[test]
 fn a_rule_that_the_values_lack_is_registered_with_its_default_action() {
     let registration = |values| json!(webhooks(&render("1.34.0", values)));
-    let lacking = json!({"rules": {"two-owners": null, "duplicate-sync": null}});
+    let rules =
+        json!({"two-owners": null, "duplicate-sync": null, "declared-field-changed": null, "prune-of-data": null});
+    let lacking =
+        json!({"rules": rules, "flux": null, "writers": {"fluxAccounts": null}, "exemptions": {"groups": null}});
     assert_eq!(registration(lacking), registration(json!({})));
 }
 
@@ -176,6 +185,22 @@ fn the_server_reads_the_rendered_configuration_and_a_change_rolls_the_pods() {
         let mut words = line.split_whitespace();
         assert_eq!(rules[words.next().unwrap()]["action"], words.next().unwrap(), "{line}");
     }
+}
+
+#[test]
+fn a_right_goes_with_the_feature_that_needs_it() {
+    let rights = |values| {
+        let objects = render("1.34.0", values);
+        let rules = of_kind(&objects, "ClusterRole").flat_map(|role| items(&role["rules"]));
+        let words = |list: &Value| items(list).iter().map(text).collect::<Vec<_>>().join(",");
+        rules.map(|rule| format!("{} {}", words(&rule["verbs"]), words(&rule["resources"]))).collect::<Vec<_>>()
+    };
+    let without = rights(json!({"flux": {"discover": false}, "rules": {"declared-field-changed": {"action": "off"}}}));
+    let added: Vec<_> = rights(json!({})).into_iter().filter(|right| !without.contains(right)).collect();
+    assert_eq!(
+        added,
+        ["list,watch kustomizations", "list,watch helmreleases", "get deployments,replicasets,statefulsets"]
+    );
 }
 
 #[test]

@@ -21,6 +21,9 @@ fn busy_pod(cluster: &Cluster, release: &Release) -> Driftgate {
     let pod = release.start_serving(cluster, BINARY);
     operator.create(&copy).admitted();
     operator.replace(&copy).admitted();
+    let declared = annotated(&config_map("default", "declared"), TRACKING_ID, "shop:/ConfigMap:default/declared");
+    cluster.api.manager("argocd-controller").apply(&declared).admitted();
+    operator.patch(&declared, json!({"data": {"key": "taken"}})).warned_by("declared-field-changed");
     wait_until("an Event", || pod.metrics().sum("driftgate_events_total", &[]) > 0.0);
     pod
 }

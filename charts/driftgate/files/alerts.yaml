@@ -31,3 +31,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A controller keeps undoing the {{ $labels.rule }} fix on {{ $labels.kind }} objects.
+      # Flux takes a field back only at its interval, so a fight can be as slow as a few rounds in an hour.
+      - alert: DriftgateDeclaredFieldIsFought
+        expr: sum by (app, kind, manager) (increase(driftgate_declared_field_changes_total[1h])) > 4
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.manager }} keeps changing a declared field of a {{ $labels.kind }} in the app {{ $labels.app }}."

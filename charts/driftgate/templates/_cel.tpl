@@ -58,7 +58,7 @@ skips the webhook silently under Ignore, so every step is guarded.
 {{- end -}}
 
 {{- /* Whether `subject` is one of `names`, each of which may end in a star. */ -}}
-{{- define "driftgate.cel.named" -}}
+{{- define "driftgate.cel.isOneOf" -}}
 {{- $exact := list -}}
 {{- $tests := list -}}
 {{- range .names -}}
@@ -68,12 +68,54 @@ skips the webhook silently under Ignore, so every step is guarded.
 {{- $exact = append $exact . -}}
 {{- end -}}
 {{- end -}}
-(has({{ .subject }}) && ({{ prepend $tests (printf "%s in %s" .subject (toJson $exact)) | join " || " }}))
+({{ prepend $tests (printf "%s in %s" .subject (toJson $exact)) | join " || " }})
+{{- end -}}
+
+{{- /* The same for a field that may be absent. */ -}}
+{{- define "driftgate.cel.named" -}}
+(has({{ .subject }}) && {{ include "driftgate.cel.isOneOf" . }})
 {{- end -}}
 
 {{- /* Whether the field manager is one of a list of names. */ -}}
 {{- define "driftgate.cel.managedBy" -}}
 (has(request.options) && request.options != null && {{ include "driftgate.cel.named" (dict "subject" "request.options.fieldManager" "names" .) }})
+{{- end -}}
+
+{{- /* Whether `subject` ends in one of `endings`. One that has a trailing star may stand anywhere. */ -}}
+{{- define "driftgate.cel.endsIn" -}}
+{{- $tests := list -}}
+{{- range .endings -}}
+{{- $tests = append $tests (printf "%s.%s(%s)" $.subject (ternary "contains" "endsWith" (hasSuffix "*" .)) (trimSuffix "*" . | toJson)) -}}
+{{- end -}}
+(has({{ .subject }}) && ({{ join " || " $tests | default "false" }}))
+{{- end -}}
+
+{{- /* Whether the user's name ends in one of a list of account names. */ -}}
+{{- define "driftgate.cel.userIs" -}}
+{{ include "driftgate.cel.endsIn" (dict "subject" "request.userInfo.username" "endings" .) }}
+{{- end -}}
+
+{{- /* Whether the kind is in a list such as [{group: batch, kind: Job}]. */ -}}
+{{- define "driftgate.cel.kindIn" -}}
+{{- $tests := list -}}
+{{- range . -}}
+{{- $kind := ternary (printf " && request.kind.kind == %s" (toJson .kind)) "" (hasKey . "kind") -}}
+{{- $tests = append $tests (printf "(request.kind.group == %s%s)" (toJson .group) $kind) -}}
+{{- end -}}
+({{ join " || " $tests | default "false" }})
+{{- end -}}
+
+{{- /* Whether the request changes somebody else's managedFields entry: that of one of `managers` or `accounts`. */ -}}
+{{- define "driftgate.cel.takesFields" -}}
+{{- $isTheirs := printf "has(o.manager) && (o.manager in %s || %s) && !has(o.subresource) && has(o.fieldsV1)" (toJson .managers) (include "driftgate.cel.endsIn" (dict "subject" "o.manager" "endings" .accounts)) -}}
+{{- $isOwn := "has(request.options) && request.options != null && has(request.options.fieldManager) && request.options.fieldManager == o.manager" -}}
+{{- $isKept := "has(object.metadata.managedFields) && object.metadata.managedFields.exists(n, has(n.manager) && n.manager == o.manager && has(n.fieldsV1) && n.fieldsV1 == o.fieldsV1)" -}}
+(oldObject != null && has(oldObject.metadata.managedFields) && oldObject.metadata.managedFields.exists(o, {{ $isTheirs }} && !({{ $isOwn }}) && !({{ $isKept }})))
+{{- end -}}
+
+{{- /* As a JSON list. The values lack it after `helm upgrade --reuse-values`. */ -}}
+{{- define "driftgate.fluxAccounts" -}}
+{{- dig "fluxAccounts" (list "kustomize-controller" "helm-controller") .Values.writers | toJson -}}
 {{- end -}}
 
 {{- /* The label by which Argo CD may track, in a JSON list that is empty where it is known not to. */ -}}

@@ -18,13 +18,9 @@ the API server evaluates every condition of an entry, while && and || stop early
 
 {{- /* Wider than the server's test, which also asks whether this write touched the entry. Takes root and object. */ -}}
 {{- define "driftgate.cel.mayBeArgoCD" -}}
-{{- $tests := list -}}
-{{- range .root.Values.writers.argocdAccounts -}}
-{{- $tests = append $tests (printf "%%[1]s.%s(%s)" (ternary "contains" "endsWith" (hasSuffix "*" .)) (trimSuffix "*" . | toJson | replace "%" "%%")) -}}
-{{- end -}}
-{{- $test := join " || " $tests | default "%[1]s == ''" -}}
-((has(request.userInfo.username) && ({{ printf $test "request.userInfo.username" }})) ||
-(has({{ .object }}.metadata.managedFields) && {{ .object }}.metadata.managedFields.exists(f, has(f.manager) && ({{ printf $test "f.manager" }}))))
+{{- $accounts := .root.Values.writers.argocdAccounts -}}
+({{ include "driftgate.cel.userIs" $accounts }} ||
+(has({{ .object }}.metadata.managedFields) && {{ .object }}.metadata.managedFields.exists(f, {{ include "driftgate.cel.endsIn" (dict "subject" "f.manager" "endings" $accounts) }})))
 {{- end -}}
 
 {{- /* What a cluster writes all the time and cannot run without. Only an applier's write of these causes a call. */ -}}
@@ -48,9 +44,11 @@ request.resource.group + "/" + request.resource.resource in ["/pods", "/nodes", 
 {{- with .root.Values.exemptions.users -}}
 {{- $tests = append $tests (include "driftgate.cel.named" (dict "subject" "request.userInfo.username" "names" .)) -}}
 {{- end -}}
-{{- range .root.Values.exemptions.kinds -}}
-{{- $kind := ternary (printf " && request.kind.kind == %s" (toJson .kind)) "" (hasKey . "kind") -}}
-{{- $tests = append $tests (printf "(request.kind.group == %s%s)" (toJson .group) $kind) -}}
+{{- with .root.Values.exemptions.groups -}}
+{{- $tests = append $tests (printf "(has(request.userInfo.groups) && request.userInfo.groups.exists(g, %s))" (include "driftgate.cel.isOneOf" (dict "subject" "g" "names" .))) -}}
+{{- end -}}
+{{- with .root.Values.exemptions.kinds -}}
+{{- $tests = append $tests (include "driftgate.cel.kindIn" .) -}}
 {{- end -}}
 {{ include "driftgate.cel.any" $tests }}
 {{- end -}}
@@ -66,44 +64,79 @@ request.resource.group + "/" + request.resource.resource in ["/pods", "/nodes", 
 {{ include "driftgate.cel.any" $tests }}
 {{- end -}}
 
-{{- /*
-Whether an entry is called for one operation. Takes root, operation, the triggers of that operation, and the entry's
-duties: "appliers" for the writes that follow failurePolicy, "controllers" for those that follow controllerFailurePolicy.
-*/ -}}
-{{- define "driftgate.cel.operation" -}}
-{{- $subject := dict "root" .root "object" (ternary "oldObject" "object" (eq .operation "delete")) -}}
-{{- $fires := dict -}}
-{{- range list "applier" "diff" "argocd" "controller" "anybody" -}}
-{{- $_ := set $fires . (include "driftgate.cel.fires" (dict "triggers" $.triggers "writer" .)) -}}
+{{- /* The platform's own appliers work in kube-system. An entry's selector may leave it in, for the controllers there. */ -}}
+{{- define "driftgate.cel.isOutsideSystem" -}}
+!(has(request.namespace) && request.namespace == "kube-system")
 {{- end -}}
 
+{{- /*
+Whether a request of one operation is among those that follow a failure policy of the user's. Takes root, operation,
+object, fires (the triggers' conditions, by writer) and duties: "appliers" for the writes that follow failurePolicy,
+"controllers" for the requests that follow controllerFailurePolicy.
+*/ -}}
+{{- define "driftgate.cel.byPolicy" -}}
+{{- $fires := .fires -}}
 {{- /* Only a manifest that is applied follows failurePolicy. No write goes to both entries. */ -}}
 {{- $applied := ternary $fires.applier "false" (eq .operation "write") -}}
 {{- $byApplier := ternary $applied "false" (has "appliers" .duties) -}}
 {{- $byDiff := "false" -}}
 {{- $byOthers := "false" -}}
 {{- if has "controllers" .duties -}}
-{{- $rest := include "driftgate.cel.any" (list (ternary "false" $fires.applier (eq .operation "write")) $fires.anybody) -}}
+{{- $rest := include "driftgate.cel.any" (list (ternary "false" $fires.applier (eq .operation "write")) $fires.refusable) -}}
 {{- if not (has "appliers" .duties) -}}
 {{- $rest = include "driftgate.cel.all" (list $rest (include "driftgate.cel.not" $applied)) -}}
 {{- end -}}
 {{- $byApplier = include "driftgate.cel.any" (list $byApplier $rest) -}}
 {{- /* Flux dry-runs a whole Kustomization first. If that failed closed, it could not apply what repairs driftgate. */ -}}
-{{- $byDiff = include "driftgate.cel.any" (list $fires.diff $fires.anybody) -}}
+{{- $byDiff = $fires.diff -}}
 {{- $byController := include "driftgate.cel.all" (list (include "driftgate.cel.mayBeController" .root) $fires.controller) -}}
-{{- $byArgoCD := include "driftgate.cel.all" (list $fires.argocd (include "driftgate.cel.mayBeArgoCD" $subject)) -}}
+{{- $byArgoCD := include "driftgate.cel.all" (list $fires.argocd (include "driftgate.cel.mayBeArgoCD" .)) -}}
 {{- $byOthers = include "driftgate.cel.all" (list
   (include "driftgate.cel.not" (include "driftgate.cel.isVital" .root))
-  (include "driftgate.cel.any" (list $byController $byArgoCD $fires.anybody))) -}}
+  (include "driftgate.cel.any" (list $byController $byArgoCD $fires.refusable))) -}}
 {{- end -}}
-
-{{- /* The platform's own appliers work in kube-system. An entry's selector may leave it in, for the controllers there. */ -}}
 {{- $byAnyApplier := include "driftgate.cel.all" (list
   (include "driftgate.cel.if" (list (include "driftgate.cel.isDiff" .root) $byDiff $byApplier))
-  `!(has(request.namespace) && request.namespace == "kube-system")`) -}}
+  (include "driftgate.cel.isOutsideSystem" .root)) -}}
+{{ include "driftgate.cel.if" (list (include "driftgate.cel.isApplier" .root) $byAnyApplier $byOthers) }}
+{{- end -}}
+
+{{- /*
+Whether a request is among those that always fail open. Takes the same. Every rule judges a write that arrives, so this
+spares what the other duties spare.
+*/ -}}
+{{- define "driftgate.cel.byGuards" -}}
+{{- $tests := list .fires.anybody -}}
+{{- if eq .operation "write" -}}
+{{- $isVitalWork := include "driftgate.cel.all" (list (include "driftgate.cel.mayBeController" .root) (include "driftgate.cel.isVital" .root)) -}}
+{{- $byApplier := include "driftgate.cel.all" (list
+  (include "driftgate.cel.not" (include "driftgate.cel.isDiff" .root))
+  (include "driftgate.cel.isOutsideSystem" .root)) -}}
+{{- $tests = prepend $tests (include "driftgate.cel.if" (list (include "driftgate.cel.isApplier" .root) $byApplier (include "driftgate.cel.not" $isVitalWork))) -}}
+{{- $tests = prepend $tests `request.operation == "UPDATE"` -}}
+{{- end -}}
+{{- $otherDuties := list -}}
+{{- range list "appliers" "controllers" -}}
+{{- if not (has . $.duties) }}{{ $otherDuties = append $otherDuties . }}{{ end -}}
+{{- end -}}
+{{- $goesElsewhere := include "driftgate.cel.byPolicy" (set (omit . "duties") "duties" $otherDuties) -}}
+{{ include "driftgate.cel.all" (append $tests (include "driftgate.cel.not" $goesElsewhere)) }}
+{{- end -}}
+
+{{- /* Whether an entry is called for one operation. Takes root, operation, the triggers of that operation, and duties. */ -}}
+{{- define "driftgate.cel.operation" -}}
+{{- $fires := dict -}}
+{{- range list "applier" "diff" "argocd" "controller" "anybody" "refusable" -}}
+{{- $_ := set $fires . (include "driftgate.cel.fires" (dict "triggers" $.triggers "writer" .)) -}}
+{{- end -}}
+{{- $object := ternary "oldObject" "object" (eq .operation "delete") -}}
+{{- $request := dict "root" .root "operation" .operation "object" $object "fires" $fires "duties" .duties -}}
+{{- $byGuards := "false" -}}
+{{- if has "guards" .duties }}{{ $byGuards = include "driftgate.cel.byGuards" $request }}{{ end -}}
 {{ include "driftgate.cel.all" (list
-  (include "driftgate.cel.if" (list (include "driftgate.cel.isApplier" .root) $byAnyApplier $byOthers))
-  (include "driftgate.cel.not" (include "driftgate.cel.exempt" $subject))) }}
+  (ternary "oldObject != null" "true" (eq .operation "delete"))
+  (include "driftgate.cel.any" (list (include "driftgate.cel.byPolicy" $request) $byGuards))
+  (include "driftgate.cel.not" (include "driftgate.cel.exempt" $request))) }}
 {{- end -}}
 
 {{- /* An entry's matchCondition. Takes root, the triggers of its phase, and its duties. */ -}}
@@ -118,7 +151,7 @@ duties: "appliers" for the writes that follow failurePolicy, "controllers" for t
 {{- $test := include "driftgate.cel.operation" (dict "root" $.root "operation" $operation "triggers" $triggers "duties" $.duties) -}}
 {{- if eq $operation "write" -}}
 {{- $expression = $test -}}
-{{- else if and $triggers (has "controllers" $.duties) -}}
+{{- else if ne $test "false" -}}
 {{- $expression = include "driftgate.cel.if" (list (get $recognisers $operation) $test $expression) -}}
 {{- end -}}
 {{- end -}}

@@ -106,7 +106,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 
 {{- /* The server's configuration file. Helm reads a bare `off` as false. */ -}}
 {{- define "driftgate.config" -}}
-{{- $config := pick .Values "observe" "rules" "exemptions" "argocd" "writers" | deepCopy -}}
+{{- $config := pick .Values "observe" "rules" "exemptions" "argocd" "flux" "writers" | deepCopy -}}
 {{- range $rule := $config.rules }}
 {{- $_ := set $rule "action" (default "off" $rule.action) -}}
 {{- end -}}
@@ -122,7 +122,11 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{- define "driftgate.bypass" -}}
 {{- $name := include "driftgate.fullname" . -}}
 kubectl patch mutatingwebhookconfiguration/{{ $name }} validatingwebhookconfiguration/{{ $name }} --field-manager=bypass -p
-{{- if include "driftgate.hasConditions" . }} '{"webhooks":[{"name":"appliers.driftgate.io","matchConditions":[{"name":"bypass","expression":"false"}]},{"name":"controllers.driftgate.io","matchConditions":[{"name":"bypass","expression":"false"}]}]}'
+{{- if include "driftgate.hasConditions" . }}
+{{- $patches := list }}
+{{- range include "driftgate.entries" . | fromJsonArray }}
+{{- $patches = append $patches (printf `{"name":"%s.driftgate.io","matchConditions":[{"name":"bypass","expression":"false"}]}` .name) }}
+{{- end }} '{"webhooks":[{{ join "," $patches }}]}'
 {{- else }} '{"webhooks":[{"name":"all.driftgate.io","objectSelector":{"matchLabels":{"bypass":"true"}}}]}'
 {{- end -}}
 {{- end -}}

@@ -5,17 +5,22 @@ The API server converts the whole object for every entry that has a matchConditi
 whatever the condition says. That adds about a tenth to the write, so a write should meet as few entries as possible.
 */ -}}
 
-{{- /* The entries, as JSON. An entry's duties say whose writes it is called for; one with none is idle. */ -}}
+{{- /*
+The entries, as JSON. An entry's duties say which requests it is called for; one with none is idle. "appliers" follow
+failurePolicy, "controllers" follow controllerFailurePolicy, and "guards", the edits and deletions by anybody, fail open.
+*/ -}}
 {{- define "driftgate.entries" -}}
 {{- $policy := ternary "Ignore" .Values.failurePolicy .Values.observe -}}
 {{- $controllerPolicy := ternary "Ignore" .Values.controllerFailurePolicy .Values.observe -}}
 {{- $timeout := int .Values.timeoutSeconds -}}
 {{- $controllerTimeout := int .Values.controllerTimeoutSeconds -}}
 {{- $appliers := dict "name" "appliers" "duties" (list "appliers") "policy" $policy "timeout" $timeout "sparesSystem" true -}}
-{{- $controllers := dict "name" "controllers" "duties" (list "controllers") "policy" $controllerPolicy "timeout" $controllerTimeout "sparesSystem" (eq $controllerPolicy "Fail") -}}
+{{- $failsClosed := eq $controllerPolicy "Fail" -}}
+{{- $controllers := dict "name" "controllers" "duties" (ternary (list "controllers") (list "controllers" "guards") $failsClosed) "policy" $controllerPolicy "timeout" $controllerTimeout "sparesSystem" $failsClosed -}}
+{{- $guards := dict "name" "guards" "duties" (list "guards") "policy" "Ignore" "timeout" $controllerTimeout "sparesSystem" true -}}
 {{- /* The default time-outs differ by a second, which is not worth a second entry where a late answer refuses nothing. */ -}}
 {{- $sharesTimeout := or (eq $timeout $controllerTimeout) (and (eq $policy "Ignore") (eq $timeout 3) (eq $controllerTimeout 2)) -}}
-{{- $both := list "appliers" "controllers" -}}
+{{- $both := prepend $controllers.duties "appliers" -}}
 {{- if not (include "driftgate.hasConditions" .) -}}
 {{- if has "Fail" (list $policy $controllerPolicy) -}}
 {{- fail (printf "a failure policy of Fail needs Kubernetes 1.28 or later, not %s: an older one cannot tell appliers from controllers (with helm template, pass --kube-version)" .Capabilities.KubeVersion.Version) -}}
@@ -27,7 +32,7 @@ whatever the condition says. That adds about a tenth to the write, so a write sh
 {{- /* The idle entry stays, because the bypass command names it. */ -}}
 {{- $_ := set $controllers "duties" list -}}
 {{- end -}}
-{{- list $appliers $controllers | toJson -}}
+{{- concat (list $appliers $controllers) (ternary (list $guards) list $failsClosed) | toJson -}}
 {{- end -}}
 {{- end -}}
 
@@ -41,9 +46,12 @@ whatever the condition says. That adds about a tenth to the write, so a write sh
 {{- range include "driftgate.triggers" .root | fromYamlArray -}}
 {{- /* After `helm upgrade --reuse-values`, a newer rule is not in the values. Helm reads a bare `off` as false. */ -}}
 {{- $action := (get $values.rules .rule | default (dict "action" .defaultAction)).action | default "off" -}}
-{{- if and (has $.phase .phases) (eq $.phase "mutate") (ne $action "off") -}}
+{{- $refuses := and (eq $action "deny") (not $values.observe) -}}
+{{- if has "refusable" .writers -}}
+{{- if and (has $.phase .phases) $refuses (eq $values.controllerFailurePolicy "Fail") }}{{ $active = append $active . }}{{ end -}}
+{{- else if and (has $.phase .phases) (eq $.phase "mutate") (ne $action "off") -}}
 {{- $active = append $active . -}}
-{{- else if and (has $.phase .phases) (eq $action "deny") (not $values.observe) -}}
+{{- else if and (has $.phase .phases) $refuses -}}
 {{- /* No rule refuses a GitOps controller's dry run. */ -}}
 {{- $active = append $active (set . "writers" (without .writers "diff")) -}}
 {{- end -}}
@@ -77,13 +85,16 @@ whatever the condition says. That adds about a tenth to the write, so a write sh
 {{- $scope = list (dict "apiGroups" (list "*") "resources" (list "*")) -}}
 {{- end -}}
 {{- $verbs := dict "write" (list "CREATE" "UPDATE") "scale" (list "UPDATE") "delete" (list "DELETE") -}}
+{{- if eq (join "" .duties) "guards" }}{{ $_ := set $verbs "write" (list "UPDATE") }}{{ end -}}
 {{- $rules := list -}}
 {{- range $operation := list "write" "scale" "delete" -}}
 {{- $wanted := list -}}
 {{- range $.triggers -}}
 {{- $isForAppliers := and (eq .operation "write") (has "applier" .writers) -}}
-{{- $isForControllers := or (ne .operation "write") (without .writers "applier") -}}
-{{- if and (eq .operation $operation) (or (and $isForAppliers (has "appliers" $.duties)) (and $isForControllers (has "controllers" $.duties))) -}}
+{{- $isForGuards := has "anybody" .writers -}}
+{{- $isForControllers := and (not $isForGuards) (or (ne .operation "write") (without .writers "applier")) -}}
+{{- $isDuty := or (and $isForAppliers (has "appliers" $.duties)) (and $isForControllers (has "controllers" $.duties)) (and $isForGuards (has "guards" $.duties)) -}}
+{{- if and (eq .operation $operation) $isDuty -}}
 {{- $wanted = concat $wanted .resources -}}
 {{- end -}}
 {{- end -}}

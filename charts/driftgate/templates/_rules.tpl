@@ -36,7 +36,7 @@
   defaultAction: "fix"
   operation: write
   phases: [mutate]
-  writers: [anybody]
+  writers: [controller]
   resources: ["*"]
   condition: |-
     false
@@ -96,6 +96,70 @@
   resources: ["argoproj.io/applications"]
   condition: |-
     ((request.resource.resource == "applications" && request.resource.group == "argoproj.io") && ((has(object.spec) && has(object.spec.syncPolicy)) && ((oldObject == null || !has(oldObject.spec) || !has(oldObject.spec.syncPolicy)) || (oldObject.spec.syncPolicy != object.spec.syncPolicy) || {{ include "driftgate.cel.differs" (dict "of" "oldObject" "map" "annotations" "keys" (concat (list "argocd.argoproj.io/compare-options"))) }})))
+- rule: declared-field-changed
+  defaultAction: "warn"
+  operation: write
+  phases: [mutate]
+  writers: [anybody]
+  resources: ["*"]
+  condition: |-
+    (!({{ include "driftgate.cel.userIs" .Values.writers.argocdAccounts }} || {{ include "driftgate.cel.userIs" (include "driftgate.fluxAccounts" . | fromJsonArray) }}) && {{ include "driftgate.cel.takesFields" (dict "managers" (list "argocd-controller" "kustomize-controller" "helm-controller") "accounts" .Values.writers.argocdAccounts) }})
+- rule: declared-field-changed
+  defaultAction: "warn"
+  operation: scale
+  phases: [mutate]
+  writers: [anybody]
+  resources: ["*"]
+  condition: |-
+    (!({{ include "driftgate.cel.userIs" .Values.writers.argocdAccounts }} || {{ include "driftgate.cel.userIs" (include "driftgate.fluxAccounts" . | fromJsonArray) }}) && {{ include "driftgate.cel.takesFields" (dict "managers" (list "argocd-controller" "kustomize-controller" "helm-controller") "accounts" .Values.writers.argocdAccounts) }})
+- rule: declared-field-changed
+  defaultAction: "warn"
+  operation: write
+  phases: [mutate]
+  writers: [refusable]
+  resources: ["*"]
+  condition: |-
+    ((has(request.userInfo.username) && (request.userInfo.username == "system:admin" || !["system:", "eks:", "aksService"].exists(p, request.userInfo.username.startsWith(p)))) && (!({{ include "driftgate.cel.userIs" .Values.writers.argocdAccounts }} || {{ include "driftgate.cel.userIs" (include "driftgate.fluxAccounts" . | fromJsonArray) }}) && {{ include "driftgate.cel.takesFields" (dict "managers" (list "argocd-controller" "kustomize-controller" "helm-controller") "accounts" .Values.writers.argocdAccounts) }}))
+- rule: declared-field-changed
+  defaultAction: "warn"
+  operation: scale
+  phases: [mutate]
+  writers: [refusable]
+  resources: ["*"]
+  condition: |-
+    ((has(request.userInfo.username) && (request.userInfo.username == "system:admin" || !["system:", "eks:", "aksService"].exists(p, request.userInfo.username.startsWith(p)))) && (!({{ include "driftgate.cel.userIs" .Values.writers.argocdAccounts }} || {{ include "driftgate.cel.userIs" (include "driftgate.fluxAccounts" . | fromJsonArray) }}) && {{ include "driftgate.cel.takesFields" (dict "managers" (list "argocd-controller" "kustomize-controller" "helm-controller") "accounts" .Values.writers.argocdAccounts) }}))
+- rule: prune-of-undeclared
+  defaultAction: "warn"
+  operation: delete
+  phases: [mutate]
+  writers: [anybody]
+  resources: ["*"]
+  condition: |-
+    ({{ include "driftgate.cel.userIs" .Values.writers.argocdAccounts }} && (!request.userInfo.username.endsWith("argocd-server")))
+- rule: prune-of-undeclared
+  defaultAction: "warn"
+  operation: delete
+  phases: [mutate]
+  writers: [refusable]
+  resources: ["*"]
+  condition: |-
+    ({{ include "driftgate.cel.userIs" .Values.writers.argocdAccounts }} && (!request.userInfo.username.endsWith("argocd-server")))
+- rule: prune-of-data
+  defaultAction: "warn"
+  operation: delete
+  phases: [mutate]
+  writers: [anybody]
+  resources: ["*"]
+  condition: |-
+    ({{ include "driftgate.cel.kindIn" (dig "prune-of-data" "kinds" (fromJsonArray `[{"group":"","kind":"PersistentVolumeClaim"},{"group":"","kind":"PersistentVolume"},{"group":"","kind":"Namespace"},{"group":"apiextensions.k8s.io","kind":"CustomResourceDefinition"}]`) .Values.rules) }} && (({{ include "driftgate.cel.userIs" .Values.writers.argocdAccounts }} && (!request.userInfo.username.endsWith("argocd-server"))) || {{ include "driftgate.cel.userIs" (include "driftgate.fluxAccounts" . | fromJsonArray) }} || (has(request.userInfo.username) && has(oldObject.metadata.labels) && ["kustomize.toolkit.fluxcd.io/namespace", "helm.toolkit.fluxcd.io/namespace"].exists(k, k in oldObject.metadata.labels && request.userInfo.username.startsWith("system:serviceaccount:" + oldObject.metadata.labels[k] + ":")))))
+- rule: prune-of-data
+  defaultAction: "warn"
+  operation: delete
+  phases: [mutate]
+  writers: [refusable]
+  resources: ["*"]
+  condition: |-
+    ({{ include "driftgate.cel.kindIn" (dig "prune-of-data" "kinds" (fromJsonArray `[{"group":"","kind":"PersistentVolumeClaim"},{"group":"","kind":"PersistentVolume"},{"group":"","kind":"Namespace"},{"group":"apiextensions.k8s.io","kind":"CustomResourceDefinition"}]`) .Values.rules) }} && (({{ include "driftgate.cel.userIs" .Values.writers.argocdAccounts }} && (!request.userInfo.username.endsWith("argocd-server"))) || {{ include "driftgate.cel.userIs" (include "driftgate.fluxAccounts" . | fromJsonArray) }} || (has(request.userInfo.username) && has(oldObject.metadata.labels) && ["kustomize.toolkit.fluxcd.io/namespace", "helm.toolkit.fluxcd.io/namespace"].exists(k, k in oldObject.metadata.labels && request.userInfo.username.startsWith("system:serviceaccount:" + oldObject.metadata.labels[k] + ":")))))
 - rule: dropped-empty-value
   defaultAction: "fix"
   operation: write

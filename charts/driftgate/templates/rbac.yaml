@@ -27,6 +27,20 @@ rules:
     resources: [statefulsets]
     verbs: [list, watch]
   {{- end }}
+  {{- if dig "discover" true (default dict .Values.flux) }}
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: [kustomizations]
+    verbs: [list, watch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if ne (dig "declared-field-changed" "action" "warn" .Values.rules | default "off") "off" }}
+  # A request to scale does not say which app the workload belongs to.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get]
+  {{- end }}
   {{- if .Values.events.enabled }}
   - apiGroups: [""]
     resources: [events]

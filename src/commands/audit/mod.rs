@@ -232,8 +232,11 @@ impl Audit {
     fn learn_kinds(&self, targets: &[Target<'_>], gaps: &mut Gaps) {
         let facts = &self.engine.facts;
         for ApiResource { group, kind, plural, .. } in targets.iter().map(|target| &target.kind.resource) {
-            let custom_kind =
-                (!kinds::is_built_in(group)).then(|| CustomKind { plural: plural.clone(), ..CustomKind::default() });
+            let custom_kind = (!kinds::is_built_in(group)).then(|| CustomKind {
+                name: kind.clone(),
+                plural: plural.clone(),
+                ..CustomKind::default()
+            });
             facts.crds.set((group.clone(), kind.clone()), custom_kind);
         }
         facts.crds.set_listing(Listing::Current);

@@ -4,8 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::customizations;
 use crate::{
-    gitops::table::{Listing, Table},
+    gitops::{
+        app::App,
+        ignore::IgnoreRule,
+        table::{Listing, Table},
+    },
     model::app::AppRef,
 };
 
@@ -23,23 +28,7 @@ pub struct Installations {
     pub versions: Table<u32>,
     /// A row for each installation that diffs every app on the server side.
     pub server_side_diff: Table<()>,
-    pub apps: Table<Application>,
-}
-
-/// What is kept of an Application.
-#[derive(Default)]
-pub struct Application {
-    pub uid: String,
-    /// Whether it syncs with `RespectIgnoreDifferences=true`.
-    pub respects_ignores: bool,
-}
-
-impl Application {
-    pub fn new(uid: String, spec: &Value, operation: &Value) -> Self {
-        let lists = [&spec["syncPolicy"]["syncOptions"], &operation["sync"]["syncOptions"]];
-        let mut options = lists.into_iter().filter_map(Value::as_array).flatten();
-        Self { uid, respects_ignores: options.any(|option| option == "RespectIgnoreDifferences=true") }
-    }
+    pub apps: Table<App>,
 }
 
 /// From `argocd-cm`.
@@ -52,11 +41,14 @@ pub struct InstallationSettings {
     version: Option<u32>,
     /// `ignoreResourceStatusField` of `resource.compareoptions`.
     ignored_status: Option<Value>,
+    /// What every app of this installation ignores.
+    ignore_rules: Vec<IgnoreRule>,
 }
 
 impl InstallationSettings {
     pub fn new(data: &Value, version_label: Option<&str>) -> Self {
         let get = |key: &str| data[key].as_str().filter(|value| !value.is_empty());
+        let compare_options = customizations::parse(&data["resource.compareoptions"]);
         Self {
             tracks_by_label: match get("application.resourceTrackingMethod") {
                 Some("label") => Some(true),
@@ -65,9 +57,8 @@ impl InstallationSettings {
             },
             label_key: get("application.instanceLabelKey").unwrap_or(INSTANCE_LABEL).to_owned(),
             version: version_label.and_then(major_version),
-            ignored_status: get("resource.compareoptions")
-                .and_then(|yaml| serde_saphyr::from_str::<Value>(yaml).ok())
-                .and_then(|options| options.get("ignoreResourceStatusField").cloned()),
+            ignored_status: compare_options.get("ignoreResourceStatusField").cloned(),
+            ignore_rules: customizations::ignore_rules(data, &compare_options),
         }
     }
 }
@@ -104,11 +95,17 @@ impl Installations {
     }
 
     /// The Application that an object's tracking names, with its namespace.
-    pub fn find_app(&self, app: &AppRef) -> Option<(String, Arc<Application>)> {
+    pub fn find_app(&self, app: &AppRef) -> Option<(String, Arc<App>)> {
         self.settings.all().iter().find_map(|(home, _)| {
             let namespace = namespace_of(app, home);
             Some((namespace.to_owned(), self.apps.get(namespace, &app.name)?))
         })
+    }
+
+    /// What `argocd-cm` has every app ignore, in the installations that have this app.
+    pub fn shared_ignore_rules(&self, app: &AppRef) -> Vec<IgnoreRule> {
+        let homes = self.settings.all().into_iter().filter(|(home, _)| self.may_have_app(home, app));
+        homes.flat_map(|(_, settings)| settings.ignore_rules.clone()).collect()
     }
 
     /// Whether the installation that has this app is known to compare a CRD's status. None does by default.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    subject::{Detail, Subject},
+    subject::{Detail, Operation, Subject},
     trigger::Trigger,
 };
 use crate::{
@@ -51,6 +51,8 @@ pub struct RuleInfo {
     /// Whether it is about Argo CD's own set-up, which `audit` also judges in the cluster of `--argocd-context`.
     pub is_about_argocd: bool,
     pub old_faults: OldFaults,
+    /// Whether `driftgate.io/ignore` turns its findings into warnings, so that they are on record, and not into nothing.
+    pub records_opt_out: bool,
     pub triggers: &'static [Trigger],
     pub settings: &'static [Setting],
 }
@@ -91,8 +93,10 @@ pub enum Needs {
     Neighbours(for<'a> fn(&Identity<'a>, &'a Value) -> Option<Identity<'a>>),
     /// The metadata of a live object.
     LiveMetadata,
-    /// A write to an object that exists.
+    /// An update of an object, or of its scale.
     Change,
+    /// A request to delete an object.
+    Deletion,
 }
 
 /// What becomes of a fault that the object had before the write.
@@ -120,6 +124,7 @@ impl RuleInfo {
         kinds: &[],
         is_about_argocd: false,
         old_faults: OldFaults::Ignore,
+        records_opt_out: false,
         triggers: &[],
         settings: &[],
     };
@@ -156,7 +161,7 @@ impl RuleInfo {
             Needs::Metadata | Needs::WholeObject | Needs::Manifest | Needs::ManifestAndResult => true,
             Needs::File | Needs::Neighbours(_) => command == Command::Check,
             Needs::LiveMetadata => command != Command::Check,
-            Needs::Change => command == Command::Serve,
+            Needs::Change | Needs::Deletion => command == Command::Serve,
         }
     }
 
@@ -167,7 +172,11 @@ impl RuleInfo {
     pub fn can_judge(&self, subject: &Subject<'_>) -> bool {
         let is_file = subject.file().is_some();
         let is_whole = is_file || subject.live == Some(Detail::Whole);
+        let operation = subject.write.map_or(Operation::Write, |write| write.operation);
         let has_what_it_needs = match self.needs {
+            Needs::Change => subject.previous().is_some(),
+            Needs::Deletion => operation == Operation::Delete,
+            _ if operation != Operation::Write => false,
             Needs::Metadata => true,
             Needs::WholeObject => is_whole,
             Needs::Manifest => subject.desired.is_some(),
@@ -175,7 +184,6 @@ impl RuleInfo {
             Needs::File => is_file,
             Needs::Neighbours(_) => subject.neighbours.is_some(),
             Needs::LiveMetadata => subject.live.is_some(),
-            Needs::Change => subject.previous().is_some(),
         };
         has_what_it_needs && self.covers_kind(subject.id.group, subject.id.kind)
     }

@@ -53,16 +53,35 @@ pub enum Detail {
     Whole,
 }
 
-/// One CREATE or UPDATE.
+/// One request to change the cluster.
 #[derive(Debug, Clone, Copy)]
 pub struct Write<'a> {
-    /// `None` on CREATE.
+    pub operation: Operation,
+    /// `None` unless this is an update.
     pub previous: Option<&'a Object<'a>>,
     pub writer: Writer,
     pub user: &'a str,
+    /// The user's groups, as JSON text.
+    pub groups: &'a str,
     pub field_manager: &'a str,
     pub dry_run: bool,
     pub phase: Phase,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operation {
+    /// A create or an update.
+    Write,
+    /// An update of the `scale` subresource. The subject is the workload if that could be read, and otherwise its Scale.
+    Scale,
+    /// The subject is the object that is being deleted.
+    Delete,
+}
+
+impl Write<'_> {
+    pub fn is_create(&self) -> bool {
+        self.operation == Operation::Write && self.previous.is_none()
+    }
 }
 
 /// Which of the API server's two rounds of admission is asking.

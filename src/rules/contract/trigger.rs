@@ -2,11 +2,13 @@
 
 #![allow(dead_code, reason = "`make docs` alone reads triggers")]
 
+use super::subject::Operation;
 use crate::model::object::LAST_APPLIED;
 
 /// One sort of request on which a rule may act. The chart's webhook rules and filters are generated from these.
 pub struct Trigger {
     pub by: By,
+    /// A Scale has no labels or annotations. In a deletion `object` is null, and `oldObject` is what is being deleted.
     pub operation: Operation,
     /// It may be wider than the rule, and never narrower.
     pub when: Condition,
@@ -20,10 +22,15 @@ impl Trigger {
     pub const fn write(by: By, when: Condition) -> Self {
         Self { by, operation: Operation::Write, when, kinds: &[], phases: Phases::Both }
     }
+
+    /// A request that `/mutate` alone is registered for.
+    pub const fn mutating(by: By, operation: Operation, when: Condition) -> Self {
+        Self { by, operation, when, kinds: &[], phases: Phases::Mutate }
+    }
 }
 
 /// Whose requests are meant. An applier's write follows the chart's `failurePolicy` if its trigger is by `Appliers` or
-/// `Git`. Every other request follows `controllerFailurePolicy`.
+/// `Git`. Every other request follows `controllerFailurePolicy`, apart from those of `Anybody`.
 #[derive(Clone, Copy)]
 pub enum By {
     /// A field manager in `writers.appliers`, apart from a GitOps controller's dry run.
@@ -34,17 +41,11 @@ pub enum By {
     Git,
     /// A system user that is no applier.
     Controllers,
+    /// Whoever changes or deletes an object that exists. This always fails open.
     Anybody,
-}
-
-#[derive(Clone, Copy)]
-pub enum Operation {
-    /// A create or an update.
-    Write,
-    /// An update of the `scale` subresource. The object is a Scale, which has no labels or annotations.
-    Scale,
-    /// `object` is null, and `oldObject` is what is being deleted.
-    Delete,
+    /// The part of a trigger by `Anybody` that the rule would refuse. It counts only while the rule is set to `deny`, so
+    /// that a rule which only warns stops nothing in an outage.
+    Refusable,
 }
 
 /// `/validate` is registered for a trigger only while its rule is set to `deny`. Every write that it is registered for
@@ -63,6 +64,13 @@ pub enum Condition {
     Cel(&'static str),
     All(&'static [Condition]),
     Any(&'static [Condition]),
+    Not(&'static Condition),
+    /// The user is one of these accounts.
+    UserIs(Accounts),
+    /// The request changes the `managedFields` entry of somebody else: one of these field managers, or Argo CD's account.
+    TakesFieldsFrom(&'static [&'static str]),
+    /// The kind is in the rule's setting of this name.
+    KindIsListed(&'static str),
     /// The object has one of the keys.
     Has(Keys),
     /// One of the keys is new, or has a new value.
@@ -71,6 +79,13 @@ pub enum Condition {
     Drops(Keys),
     /// Counts only while the rule's setting of this name is false. It stands in an `All` or an `Any`.
     Unless(&'static str, &'static Condition),
+}
+
+/// A list of the `writers` section.
+#[derive(Clone, Copy)]
+pub enum Accounts {
+    ArgoCd,
+    Flux,
 }
 
 #[derive(Clone, Copy)]
@@ -95,3 +110,9 @@ pub const LAST_APPLIED_CHANGES: Condition = Condition::Sets(Keys::Annotations(&[
 /// A client-side apply brings a new manifest. The client writes that, so `/mutate` has seen all of it.
 pub const NEW_LAST_APPLIED: Trigger =
     Trigger { phases: Phases::Mutate, ..Trigger::write(By::Git, LAST_APPLIED_CHANGES) };
+
+/// The account that Argo CD syncs and prunes as. Its API server acts for the people who use it.
+pub const BY_ARGOCD_CONTROLLER: Condition = Condition::All(&[
+    Condition::UserIs(Accounts::ArgoCd),
+    Condition::Cel(r#"!request.userInfo.username.endsWith("argocd-server")"#),
+]);

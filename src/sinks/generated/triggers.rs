@@ -1,13 +1,13 @@
 //! The rules' triggers as a Helm template, from which the chart makes its webhook rules and filters.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::keep_current;
 use crate::rules::{
     self,
     contract::{
-        Command, RuleInfo,
-        trigger::{By, Condition, Key, Keys, Operation, Phases, Trigger},
+        Command, Operation, RuleInfo,
+        trigger::{Accounts, By, Condition, Key, Keys, Phases, Trigger},
     },
 };
 
@@ -45,6 +45,7 @@ fn item(rule: &RuleInfo, trigger: &Trigger) -> String {
         By::Git => "applier, diff, argocd",
         By::Controllers => "controller",
         By::Anybody => "anybody",
+        By::Refusable => "refusable",
     };
     let kinds = if trigger.kinds.is_empty() { rule.kinds } else { trigger.kinds };
     let mut resources: Vec<_> = kinds.iter().map(|(group, kind)| format!("{group}/{}", plural(kind))).collect();
@@ -92,6 +93,14 @@ fn cel(condition: &Condition, rule: &RuleInfo) -> String {
         Condition::Cel(expression) => format!("({expression})"),
         Condition::All(parts) => joined(parts, " && ", "true", rule),
         Condition::Any(parts) => joined(parts, " || ", "false", rule),
+        Condition::Not(inner) => format!("!{}", cel(inner, rule)),
+        Condition::UserIs(accounts) => call("userIs", account_list(*accounts)),
+        Condition::TakesFieldsFrom(managers) => {
+            let managers = managers.iter().map(|manager| json!(manager).to_string()).collect::<Vec<_>>().join(" ");
+            let accounts = account_list(Accounts::ArgoCd);
+            call("takesFields", &format!(r#"(dict "managers" (list {managers}) "accounts" {accounts})"#))
+        }
+        Condition::KindIsListed(name) => call("kindIn", &list_setting(rule, name)),
         Condition::Has(keys) => key_test("has", "object", *keys),
         Condition::Sets(keys) => key_test("differs", "object", *keys),
         Condition::Drops(keys) => key_test("differs", "oldObject", *keys),
@@ -111,7 +120,6 @@ fn joined(parts: &[Condition], operator: &str, neutral: &str, rule: &RuleInfo) -
     format!("({})", parts.iter().map(part).collect::<Vec<_>>().join(operator))
 }
 
-/// A call of one of the templates in `_cel.tpl`.
 fn key_test(template: &str, object: &str, keys: Keys) -> String {
     let (map, keys) = match keys {
         Keys::Labels(keys) => ("labels", keys),
@@ -123,9 +131,26 @@ fn key_test(template: &str, object: &str, keys: Keys) -> String {
         Key::Listed { rule, setting: name } => setting(rule, name, "list"),
     };
     let lists = keys.iter().map(list).collect::<Vec<_>>().join(" ");
-    format!(
-        r#"{{{{ include "driftgate.cel.{template}" (dict "of" "{object}" "map" "{map}" "keys" (concat {lists})) }}}}"#
-    )
+    call(template, &format!(r#"(dict "of" "{object}" "map" "{map}" "keys" (concat {lists}))"#))
+}
+
+/// A call of one of the templates in `_cel.tpl`.
+fn call(template: &str, argument: &str) -> String {
+    format!(r#"{{{{ include "driftgate.cel.{template}" {argument} }}}}"#)
+}
+
+fn account_list(accounts: Accounts) -> &'static str {
+    match accounts {
+        Accounts::ArgoCd => ".Values.writers.argocdAccounts",
+        Accounts::Flux => r#"(include "driftgate.fluxAccounts" . | fromJsonArray)"#,
+    }
+}
+
+/// Reads a list whose default is not empty, so that an empty one in the values stays empty.
+fn list_setting(rule: &RuleInfo, name: &str) -> String {
+    let setting = rule.settings.iter().find(|setting| setting.name == name).unwrap();
+    let default: Value = serde_saphyr::from_str(setting.default).unwrap();
+    format!(r#"(dig "{}" "{name}" (fromJsonArray `{default}`) .Values.rules)"#, rule.id)
 }
 
 /// Reads a rule's setting from the values, which may lack it after `helm upgrade --reuse-values`.

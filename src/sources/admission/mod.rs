@@ -2,6 +2,7 @@
 
 pub mod probe;
 pub mod request;
+pub mod scale;
 mod subject;
 pub mod writer;
 

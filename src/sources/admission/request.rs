@@ -16,10 +16,14 @@ pub struct Request<'a> {
     pub group: Text<'a>,
     pub version: Text<'a>,
     pub kind: Text<'a>,
+    /// The group, version and plural name in the URL. For `scale`, those of the workload.
+    pub resource: [Text<'a>; 3],
     pub sub_resource: Text<'a>,
     pub namespace: Text<'a>,
     pub operation: Text<'a>,
     pub user: Text<'a>,
+    /// The user's groups, as JSON text.
+    pub groups: &'a str,
     pub field_manager: Text<'a>,
     pub dry_run: bool,
     pub object: Option<Object<'a>>,
@@ -95,7 +99,12 @@ impl<'a> Request<'a> {
                 "subResource" => request.sub_resource = reader.text()?,
                 "namespace" => request.namespace = reader.text()?,
                 "operation" => request.operation = reader.text()?,
-                "userInfo" => [request.user] = pick(reader, ["username"])?,
+                "resource" => request.resource = pick(reader, ["group", "version", "resource"])?,
+                "userInfo" => {
+                    let user = Fields::read(reader)?;
+                    request.user = user.get("username").unwrap_or_default();
+                    request.groups = user.raw("groups").unwrap_or_default();
+                }
                 "options" => [request.field_manager] = pick(reader, ["fieldManager"])?,
                 "dryRun" => request.dry_run = reader.raw()? == "true",
                 "object" => request.object = reader.unless_null(Object::read)?,
@@ -108,10 +117,14 @@ impl<'a> Request<'a> {
     }
 
     pub fn identity(&self) -> Identity<'_> {
-        let name = self.object.as_ref().map_or("", |object| &object.metadata.name);
+        let name = self.object.as_ref().or(self.old_object.as_ref()).map_or("", |object| &object.metadata.name);
         let id = Identity { group: &self.group, kind: &self.kind, namespace: &self.namespace, name };
         // A request for a Namespace carries that Namespace's name as its namespace.
         if id.is("", "Namespace") { Identity { namespace: "", ..id } } else { id }
+    }
+
+    pub fn is_scale(&self) -> bool {
+        self.operation == "UPDATE" && self.sub_resource == "scale"
     }
 
     /// The name, or the prefix of one that is yet to be generated.

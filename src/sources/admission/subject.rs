@@ -3,23 +3,28 @@
 use super::{request::Request, writer};
 use crate::{
     gitops::settings::Writers,
-    rules::contract::{Detail, Phase, Subject, Unreadable, Write},
+    rules::contract::{Detail, Operation, Phase, Subject, Unreadable, Write},
 };
 
-/// `None` for a request that no rule is about, such as one for a subresource.
+/// `None` for a request that no rule is about, such as one for the `status` subresource.
 pub fn subject<'a>(
     request: &'a Request<'a>,
     phase: Phase,
     writers: &Writers,
 ) -> Result<Option<Subject<'a>>, Unreadable> {
-    if !matches!(&*request.operation, "CREATE" | "UPDATE") || !request.sub_resource.is_empty() {
-        return Ok(None);
-    }
-    let object = request.object.as_ref().filter(|_| !request.kind.is_empty()).ok_or(Unreadable("the object"))?;
+    let (operation, object, previous) = match (&*request.operation, &*request.sub_resource) {
+        ("CREATE" | "UPDATE", "") => (Operation::Write, &request.object, request.old_object.as_ref()),
+        ("UPDATE", "scale") => (Operation::Scale, &request.object, request.old_object.as_ref()),
+        ("DELETE", "") if request.old_object.is_some() => (Operation::Delete, &request.old_object, None),
+        _ => return Ok(None),
+    };
+    let object = object.as_ref().filter(|_| !request.kind.is_empty()).ok_or(Unreadable("the object"))?;
     let write = Write {
-        previous: request.old_object.as_ref(),
+        operation,
+        previous,
         writer: writer::classify(request, writers),
         user: &request.user,
+        groups: request.groups,
         field_manager: &request.field_manager,
         dry_run: request.dry_run,
         phase,

@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     gitops::{
-        argocd::installations::{Application, InstallationSettings, major_version},
+        app::App,
+        argocd::installations::{InstallationSettings, major_version},
         facts::Facts,
         table::{Listing, Table},
     },
@@ -69,8 +70,8 @@ pub async fn watch(client: Client, facts: &Facts, metrics: &Metrics) {
     );
 }
 
-fn application(app: AppObject) -> Application {
-    Application::new(app.metadata.uid.unwrap_or_default(), &app.spec, &app.operation)
+fn application(app: AppObject) -> App {
+    App::of_application(app.metadata, &app.spec, &app.operation)
 }
 
 async fn follow<V>(

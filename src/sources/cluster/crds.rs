@@ -31,7 +31,7 @@ pub async fn watch(client: Client, facts: &Facts, metrics: &Metrics) {
             let outdated: Vec<_> =
                 outdated.take(MAX_DEFAULTS.saturating_sub(default_statuses.len())).cloned().collect();
             default_statuses.extend(outdated);
-            CustomKind { plural: spec.names.plural, default_statuses }
+            CustomKind { name: spec.names.kind.clone(), plural: spec.names.plural, default_statuses }
         });
         ((spec.group, spec.names.kind), row)
     };

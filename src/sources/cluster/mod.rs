@@ -1,10 +1,11 @@
-//! Everything that talks to an API server. No review ever waits for it.
+//! Everything that talks to an API server.
 
 mod apps;
 pub mod argocd;
 pub mod bypass;
 pub mod crds;
 pub mod definitions;
+pub mod flux;
 mod kubeconfig;
 pub mod listing;
 pub mod mirror;
@@ -12,6 +13,7 @@ mod oidc;
 mod proxy;
 pub mod survey;
 mod values;
+pub mod workloads;
 
 use std::{error::Error, panic, path::Path, time::Duration};
 

@@ -19,10 +19,7 @@ use super::{
     mirror::namespace_and_name,
 };
 use crate::{
-    gitops::{
-        argocd::installations::{Application, Installations},
-        table::Listing,
-    },
+    gitops::{app::App, argocd::installations::Installations, table::Listing},
     model::{
         app::{AppRef, Tool},
         object::Identity,
@@ -99,8 +96,7 @@ impl Survey {
     async fn read_apps(&mut self, client: &Client, installations: &Installations) -> Result<(), RequestError> {
         let pager = Pager::new(client, &apps::resource(Tool::ArgoCd), None, ListParams::default());
         let visit = |ListedApp { metadata, spec, status }| {
-            let [namespace, name, uid] =
-                [metadata.namespace, metadata.name, metadata.uid].map(Option::unwrap_or_default);
+            let [namespace, name] = [&metadata.namespace, &metadata.name].map(|text| text.clone().unwrap_or_default());
             for resource in status.and_then(|status| status.resources).unwrap_or_default() {
                 let sync_status = match resource {
                     Resource { requires_pruning: true, .. } => SyncStatus::ToBePruned,
@@ -116,7 +112,9 @@ impl Survey {
                 self.statuses.insert(self.key(&namespace, &name, &id), sync_status);
             }
             self.namespaces.entry(name.clone()).or_default().push(namespace.clone());
-            installations.apps.set((namespace, name), Some(Application::new(uid, &spec, &serde_json::Value::Null)));
+            installations
+                .apps
+                .set((namespace, name), Some(App::of_application(metadata, &spec, &serde_json::Value::Null)));
         };
         pager.for_each(visit).await?;
         installations.apps.set_listing(Listing::Current);

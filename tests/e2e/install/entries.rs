@@ -91,39 +91,3 @@ fn with_equal_policies_and_time_outs_a_write_meets_one_entry() {
 fn with_different_policies_a_write_goes_to_the_entry_with_its_own() {
     assert_routes(json!({"failurePolicy": "Fail"}), "controllers", 2);
 }
-
-/// Installs a copy of the chart that has one more trigger for each operation, by anybody, on Deployments.
-fn install_with_further_triggers(cluster: &Cluster, values: Value) {
-    let folder = Scratch::default();
-    run(std::process::Command::new("cp").args(["-r", CHART, &folder.path("chart")]), "").succeeded();
-    let trigger = |operation| {
-        let trigger = json!({
-            "rule": "absent-from-the-values", "defaultAction": "warn", "operation": operation, "phases": ["mutate"],
-            "writers": ["anybody"], "resources": ["apps/deployments"], "condition": "request.name == 'watched'",
-        });
-        format!("- {trigger}\n")
-    };
-    let generated = std::fs::read_to_string(folder.path("chart/templates/_rules.tpl")).unwrap();
-    let (triggers, end) = generated.split_at(generated.rfind("{{- end").unwrap());
-    let further = ["write", "scale", "delete"].map(trigger).concat();
-    folder.write("chart/templates/_rules.tpl", [triggers, &further, end].concat());
-    let arguments = ["install", Release::NAME, &folder.path("chart"), "-n", Release::NAME, "--create-namespace", "-f-"];
-    run(cluster.client(tools::HELM_4).args(arguments), Release::values(values).to_string()).succeeded();
-}
-
-#[test]
-fn triggers_by_anybody_and_on_scale_and_delete_fail_open_under_fail() {
-    let cluster = Cluster::start();
-    for name in ["watched", "other"] {
-        cluster.api.create(&workload("Deployment", "default", name)).succeeded();
-    }
-    install_with_further_triggers(&cluster, json!({"failurePolicy": "Fail"}));
-    wait_until("the registration", || !cluster.api.manager("helm").dry_run().create(&config_map("default", "a")).ok);
-    for command in ["label deployment NAME a=b", "scale deployment NAME --replicas=2", "delete deployment NAME"] {
-        for (name, is_called) in [("other", false), ("watched", true)] {
-            let before = super::calls(&cluster, "controllers");
-            cluster.kubectl(&command.replace("NAME", name)).succeeded();
-            assert_eq!(super::calls(&cluster, "controllers") > before, is_called, "{command}: {name}");
-        }
-    }
-}

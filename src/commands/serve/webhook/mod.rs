@@ -1,4 +1,4 @@
-//! An AdmissionReview in, an answer out. No I/O but logs and metrics.
+//! An AdmissionReview in, an answer out.
 
 #[cfg(any(test, fuzzing))]
 pub mod invariants;
@@ -17,15 +17,22 @@ use tokio::sync::mpsc;
 
 use crate::{
     engine::{self, Config, Engine},
+    gitops::writer::is_argocd,
     model::{
+        app::AppRef,
         finding::{Action, Finding, Handling},
+        object::Object,
         text::inline,
     },
     rules::contract::{Phase, Unreadable},
     sinks::{events::Notice, response::Response},
-    sources::admission::{
-        self, probe,
-        request::{self, NotAReview, Parsed, Request},
+    sources::{
+        admission::{
+            self, probe,
+            request::{self, NotAReview, Parsed, Request},
+            scale::{self, ScaledWorkload},
+        },
+        cluster::workloads,
     },
     telemetry::metrics::{ErrorKind, EventOutcome, Metrics},
 };
@@ -34,6 +41,8 @@ pub struct Webhook {
     pub engine: Engine,
     /// Where findings go to become Events.
     pub notices: Option<mpsc::Sender<Notice>>,
+    /// For reading the workload behind a `scale` request.
+    pub client: Option<kube::Client>,
     pub metrics: Arc<Metrics>,
 }
 
@@ -42,13 +51,21 @@ const WATCH_LAG: Duration = Duration::from_millis(300);
 
 impl Webhook {
     pub fn new(config: Config, metrics: Arc<Metrics>) -> Self {
-        Self { engine: Engine::new(config), notices: None, metrics }
+        Self { engine: Engine::new(config), notices: None, client: None, metrics }
     }
 
     /// Answers one review. Whatever goes wrong once its uid is known, the write is admitted.
     pub async fn answer(&self, phase: Phase, body: &[u8]) -> Result<Vec<u8>, NotAReview> {
         let started = Instant::now();
-        let parsed = request::parse(body).inspect_err(|_| self.metrics.error(ErrorKind::BadRequest))?;
+        let workload;
+        let mut parsed = request::parse(body).inspect_err(|_| self.metrics.error(ErrorKind::BadRequest))?;
+        if let Parsed::Whole(request) = &mut parsed
+            && request.is_scale()
+        {
+            scale::name_the_workload(request, &self.engine.facts);
+            workload = self.scaled_workload(phase, request).await;
+            workload.iter().for_each(|workload| workload.replace_in(request));
+        }
         let (response, operation) = match &parsed {
             Parsed::Whole(request) => (self.judge(phase, request).await, &request.operation),
             Parsed::Envelope { uid, operation, cause } => {
@@ -80,6 +97,7 @@ impl Webhook {
         match outcome {
             Some(Ok(findings)) => {
                 findings.iter().for_each(|finding| self.record(request, finding));
+                self.count_taken_fields(request, &findings);
                 let fixes = findings.iter().filter(|finding| finding.action == Action::Fix);
                 let edits = fixes.flat_map(|finding| &finding.fault.live_fix);
                 let patch = metadata.map(|metadata| engine::patch(metadata, edits)).unwrap_or_default();
@@ -91,6 +109,21 @@ impl Webhook {
             }
             None => self.give_up(&request.uid, ErrorKind::Panic, "a rule panicked"),
         }
+    }
+
+    /// Most scaling is by an autoscaler that already owns the field, so the workload is read only when the request takes
+    /// it from a GitOps tool.
+    async fn scaled_workload(&self, phase: Phase, request: &Request<'_>) -> Option<ScaledWorkload> {
+        let writers = &self.engine.config.tools.writers;
+        let is_declared = |scale: &Object<'_>| {
+            let mut managers = scale.metadata.managed_fields.iter().map(|entry| &*entry.manager);
+            managers.any(|manager| writers.is_gitops_controller(manager) || is_argocd(manager, writers))
+        };
+        let takes_it = is_declared(request.old_object.as_ref()?) && !is_declared(request.object.as_ref()?);
+        let client = self.client.as_ref().filter(|_| takes_it && phase == Phase::Mutate)?;
+        let id = request.identity();
+        let resource = request.resource.each_ref().map(|part| &**part);
+        ScaledWorkload::new(request, workloads::read(client, resource, id.namespace, id.name).await?)
     }
 
     fn findings(&self, phase: Phase, request: &Request<'_>) -> Result<Vec<Finding>, Unreadable> {
@@ -108,6 +141,19 @@ impl Webhook {
     pub fn notify(&self, notice: impl FnOnce() -> Notice) {
         if self.notices.as_ref().is_some_and(|notices| notices.try_send(notice()).is_err()) {
             self.metrics.event(EventOutcome::Dropped);
+        }
+    }
+
+    /// Counts an admitted write once, however many declared fields it takes.
+    fn count_taken_fields(&self, request: &Request<'_>, findings: &[Finding]) {
+        let is_stored = !request.dry_run && findings.iter().all(|finding| finding.action != Action::Deny);
+        let taken = findings.iter().find_map(|finding| Some((finding.fault.taken_by.as_ref()?, &finding.fault.app)));
+        if let Some((manager, app)) = taken.filter(|_| is_stored) {
+            self.metrics.declared_field_changed(
+                &app.as_ref().map(AppRef::key).unwrap_or_default(),
+                &request.kind,
+                manager,
+            );
         }
     }
 
@@ -132,6 +178,7 @@ impl Webhook {
             user = inline(&request.user),
             field_manager = inline(&request.field_manager),
             dry_run = request.dry_run,
+            app = finding.fault.app.as_ref().map(|app| inline(&app.key())),
             path = inline(finding.fault.path.pointer().as_str()),
             "{}",
             finding.with_outcome()

@@ -1,0 +1,285 @@
+mod declared;
+mod defaults;
+
+use declared::Declaration;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::contract::{
+    Faults, Needs, OldFaults, Operation, Rule, RuleInfo, Setting, Subject, Unreadable, Write,
+    trigger::{Accounts, By, Condition, Trigger},
+};
+use crate::{
+    gitops::{
+        Context,
+        app::Reaction,
+        argocd::options::HOOKS,
+        flux,
+        ignore::Ignored,
+        tool::conventions,
+        writer::{ARGOCD_APPLIER, Writer, is_flux, is_person},
+    },
+    model::{
+        app::{AppRef, Tool},
+        finding::{Fault, Handling},
+        object::Object,
+        path::Path,
+        text::inline,
+    },
+};
+
+page! {
+    /// Somebody other than the GitOps tool changes or removes a field that Git declares.
+    ///
+    /// **Why it matters.** The tool either undoes the change, perhaps in the middle of an incident, or shows the app
+    /// OutOfSync. If the writer is a controller, the two fight for good. Neither Argo CD nor Flux can say who did it.
+    ///
+    /// **In the webhook.** The API server records in `managedFields` which fields Argo CD, a Flux Kustomization or a
+    /// HelmRelease has applied. The rule reports those that an update or a `scale` takes away, on any kind. The
+    /// writer gets a warning, and the log and Events on the object and on its app name the user. No value is shown.
+    ///
+    /// These are no finding:
+    ///
+    /// - a field that Git does not declare, such as a new label, a restart or a server default;
+    /// - status, finalizers, hooks and an object that is being deleted;
+    /// - the tool's own writes, which include an edit in Argo CD's user interface;
+    /// - what Argo CD's `ignoreDifferences` covers, on the Application or in `argocd-cm`;
+    /// - what Flux's `spec.ignore` or `spec.driftDetection.ignore` covers, an object on which Flux's `reconcile`, `ssa`
+    ///   or `driftDetection` annotation turns correction off, and a suspended app;
+    /// - a second change of a field that has already been taken.
+    ///
+    /// `deny` refuses people only: users whose name does not start with `system:`, `eks:` or `aksService`, and
+    /// `system:admin`. Service accounts and `helm upgrade` get a warning. So does everybody where the app's ignore rules cannot be read, as when
+    /// the tool runs in another cluster, unless `unknownIgnoreRules` is `deny`. A `jqPathExpressions` entry can be read
+    /// if it only selects: paths, `select`, comparisons and tests of strings.
+    ///
+    /// To break the glass, give the object `driftgate.io/ignore: declared-field-changed`, in the same edit if you
+    /// like. The change is then admitted and still recorded. Members of `exemptions.groups` are not judged at all.
+    ///
+    /// Argo CD's `Replace=true` and Helm's client-side apply record defaults as if they were declared. There the rule
+    /// passes over the defaults of Kubernetes' workloads and Services, and only warns of the rest.
+    ///
+    /// A `scale` does not name the app, so driftgate reads the workload. The chart lets it read Deployments,
+    /// StatefulSets and ReplicaSets. For any other kind the ignore rules are unknown, unless you grant `get` on it.
+    ///
+    /// **Cure.** Make the change in Git. If a controller sets the field, have the app ignore it, or take it out of
+    /// Git. The first apply without a field may reset it to its default, which for `spec.replicas` is one.
+}
+
+static INFO: RuleInfo = RuleInfo {
+    id: "declared-field-changed",
+    page: PAGE,
+    finds: "a change, outside Git, to a field that Git declares",
+    needs: Needs::Change,
+    old_faults: OldFaults::NotApplicable,
+    records_opt_out: true,
+    triggers: &[
+        Trigger::mutating(By::Anybody, Operation::Write, TAKEN_BY_ANYBODY),
+        Trigger::mutating(By::Anybody, Operation::Scale, TAKEN_BY_ANYBODY),
+        Trigger::mutating(By::Refusable, Operation::Write, TAKEN_BY_A_PERSON),
+        Trigger::mutating(By::Refusable, Operation::Scale, TAKEN_BY_A_PERSON),
+    ],
+    settings: &[Setting {
+        name: "unknownIgnoreRules",
+        comment: "Under deny, what to do where the app's ignore rules cannot be read: warn or deny.",
+        default: "warn",
+        schema: r#"{"enum": ["warn", "deny"]}"#,
+    }],
+    ..RuleInfo::DEFAULTS
+};
+
+const TAKES_FIELDS: Condition =
+    Condition::TakesFieldsFrom(&[ARGOCD_APPLIER, flux::KUSTOMIZE_MANAGER, flux::HELM_MANAGER]);
+/// Both tools also write with no field manager: Argo CD an Application's status, and Flux a Helm release's Secret.
+const BY_A_TOOL: Condition = Condition::Any(&[Condition::UserIs(Accounts::ArgoCd), Condition::UserIs(Accounts::Flux)]);
+const TAKEN_BY_ANYBODY: Condition = Condition::All(&[Condition::Not(&BY_A_TOOL), TAKES_FIELDS]);
+/// As `is_person` has it.
+const BY_A_PERSON: Condition = Condition::Cel(
+    r#"has(request.userInfo.username) && (request.userInfo.username == "system:admin" || !["system:", "eks:", "aksService"].exists(p, request.userInfo.username.startsWith(p)))"#,
+);
+const TAKEN_BY_A_PERSON: Condition = Condition::All(&[BY_A_PERSON, TAKEN_BY_ANYBODY]);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct DeclaredFieldChanged {
+    unknown_ignore_rules: WhenUnknown,
+}
+
+#[derive(Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum WhenUnknown {
+    #[default]
+    Warn,
+    Deny,
+}
+
+/// Both versions of the object become trees, which are many times the size of their text.
+const MAX_OBJECT_BYTES: usize = 1 << 20;
+
+impl Rule for DeclaredFieldChanged {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, context: &Context<'_>) -> Faults {
+        let (Some(write), Some(previous)) = (subject.write, subject.previous()) else {
+            return Ok(Vec::new());
+        };
+        let is_gitops =
+            write.writer == Writer::ArgoCd || context.settings.writers.is_gitops_controller(write.field_manager);
+        let is_hook = HOOKS.iter().any(|key| previous.metadata.annotations.contains(key));
+        if (is_gitops && write.dry_run) || is_hook {
+            return Ok(Vec::new());
+        }
+        let mut declarations = declared::touched_by(subject, previous, context);
+        declarations.retain(|declaration| {
+            !is_own_write(declaration.tool, subject, context)
+                && !is_bookkeeping(declaration.tool, subject, previous, context)
+                && ![previous, subject.object].iter().any(|object| opts_out(declaration.tool, object))
+        });
+        if declarations.is_empty() {
+            return Ok(Vec::new());
+        }
+        let change = Change { subject, write, previous, old: tree(previous)?, new: tree(subject.object)? };
+        Ok(declarations.iter().flat_map(|declaration| self.faults(declaration, &change, context)).collect())
+    }
+}
+
+/// One update, with the object before and after it as trees.
+struct Change<'a> {
+    subject: &'a Subject<'a>,
+    write: Write<'a>,
+    previous: &'a Object<'a>,
+    old: Value,
+    new: Value,
+}
+
+impl DeclaredFieldChanged {
+    fn faults(&self, declaration: &Declaration<'_>, change: &Change<'_>, context: &Context<'_>) -> Vec<Fault> {
+        let Change { subject, previous, old, new, .. } = change;
+        let (mut fields, are_certain) = declaration.taken_fields(subject, old, new);
+        let app = context.app(declaration.tool, &previous.metadata);
+        let known = app.as_ref().and_then(|app| context.facts.find_app(app)).map(|(_, known)| known);
+        let reaction = known.as_ref().map(|known| known.reaction);
+        if fields.is_empty() || reaction == Some(Reaction::Suspended) {
+            return Vec::new();
+        }
+
+        let mut ignored = Ignored::default();
+        if let (Some(app), Some(known)) = (&app, &known) {
+            let shared =
+                if app.tool == Tool::ArgoCd { context.facts.argocd.shared_ignore_rules(app) } else { Vec::new() };
+            let rules = [&*known.ignore_rules, &shared].concat();
+            // A rule may select a list item that only one of the two versions has.
+            ignored.add(&rules, &subject.id, subject.version, previous);
+            if fields.iter().any(|field| !ignored.covers(&field.path)) {
+                ignored.add(&rules, &subject.id, subject.version, subject.object);
+            }
+        }
+        let manager = declared::manager_of_write(subject, previous);
+        if ignored.trusts(manager) {
+            return Vec::new();
+        }
+        fields.retain(|field| !is_ignored(&field.path, &ignored, change));
+
+        let knows_ignores =
+            known.is_some() && !ignored.is_incomplete && !context.facts.apps_are_stale(declaration.tool);
+        let is_by_person = is_person(change.write.user)
+            && change.write.writer != Writer::ArgoCd
+            && !context.settings.writers.is_gitops_controller(manager);
+        let may_refuse =
+            is_by_person && are_certain && (knows_ignores || self.unknown_ignore_rules == WhenUnknown::Deny);
+        let owner = app.as_ref().map_or_else(|| tool_name(declaration.tool).to_owned(), AppRef::to_string);
+        let consequence = consequence(declaration.tool, reaction.filter(|_| knows_ignores));
+        let is_by_hand = is_by_person || change.write.writer == Writer::Other;
+        let fault = |(path, verb): (Path, &str)| {
+            let message = format!("this write {verb} {path}, which {owner} declares; {consequence}");
+            Fault {
+                app: app.clone(),
+                handling: if may_refuse { Handling::Enforce } else { Handling::Advise },
+                taken_by: Some(inline(manager)),
+                ..Fault::new(path, message, cure(declaration.tool, is_by_hand))
+            }
+        };
+        // What was removed whole is named once.
+        let mut shown: Vec<_> = fields
+            .into_iter()
+            .map(|mut field| {
+                field.path.0.truncate(field.removed_at.unwrap_or(usize::MAX));
+                (field.path, if field.removed_at.is_some() { "removes" } else { "changes" })
+            })
+            .collect();
+        shown.dedup();
+        shown.sort_by_key(|(path, _)| path.0.first() == Some(&"metadata".into()));
+        shown.into_iter().map(fault).collect()
+    }
+}
+
+fn is_ignored(path: &Path, ignored: &Ignored, change: &Change<'_>) -> bool {
+    let differs_only_where_ignored =
+        || ignored.without_ignored(path, &change.old) == ignored.without_ignored(path, &change.new);
+    ignored.covers(path) || (ignored.covers_part_of(path) && differs_only_where_ignored())
+}
+
+fn is_own_write(tool: Tool, subject: &Subject<'_>, context: &Context<'_>) -> bool {
+    let is_unnamed_flux_write =
+        |write: Write<'_>| write.field_manager.is_empty() && is_flux(write.user, &context.settings.writers);
+    subject.field_manager(context) == conventions(tool).field_manager
+        || subject.write.is_some_and(is_unnamed_flux_write)
+        || (tool == Tool::ArgoCd && subject.is_by_argocd(context))
+}
+
+/// Flux labels all that it applies. What else it writes, such as a Helm release's Secret, comes from no manifest.
+fn is_bookkeeping(tool: Tool, subject: &Subject<'_>, previous: &Object<'_>, context: &Context<'_>) -> bool {
+    let is_scale = subject.write.is_some_and(|write| write.operation == Operation::Scale);
+    tool != Tool::ArgoCd && !is_scale && context.app(tool, &previous.metadata).is_none()
+}
+
+/// Whether a label or annotation tells the tool not to correct this object.
+fn opts_out(tool: Tool, object: &Object<'_>) -> bool {
+    let maps = [&object.metadata.labels, &object.metadata.annotations];
+    let is_set = |(key, wanted): &(&str, &str)| {
+        maps.iter().filter_map(|map| map.get(key)).any(|value| value.eq_ignore_ascii_case(wanted))
+    };
+    conventions(tool).opt_outs.iter().any(is_set)
+}
+
+fn tree(object: &Object<'_>) -> Result<Value, Unreadable> {
+    if object.text.len() > MAX_OBJECT_BYTES {
+        return Err(Unreadable("the object, which is over 1 MiB"));
+    }
+    serde_json::from_str(object.text).map_err(|_| Unreadable("the object, which is nested too deeply"))
+}
+
+fn tool_name(tool: Tool) -> &'static str {
+    match tool {
+        Tool::ArgoCd => "an Argo CD app",
+        Tool::FluxKustomization => "a Flux Kustomization",
+        Tool::FluxHelmRelease | Tool::Helm => "a Flux HelmRelease",
+    }
+}
+
+fn consequence(tool: Tool, reaction: Option<Reaction>) -> &'static str {
+    match (tool, reaction) {
+        (Tool::ArgoCd, Some(Reaction::Reverts)) => "self-heal will undo it",
+        (Tool::ArgoCd, Some(_)) => "the app goes OutOfSync until a sync undoes it",
+        (Tool::ArgoCd, None) => "unless the app ignores the field, it goes OutOfSync or self-heal undoes it",
+        (_, Some(Reaction::Reverts)) => "Flux will undo it at its next reconciliation",
+        (_, Some(Reaction::Reports)) => "Flux will report the drift, and undo it at the next upgrade",
+        (_, Some(_)) => "drift detection is off, so it stays unnoticed until the next upgrade undoes it",
+        (_, None) => "unless the app ignores the field, Flux will undo it",
+    }
+}
+
+fn cure(tool: Tool, is_by_hand: bool) -> String {
+    if is_by_hand {
+        return format!(
+            "Make the change in Git; in an emergency, annotate the object with driftgate.io/ignore: {}.",
+            INFO.id
+        );
+    }
+    let conventions = conventions(tool);
+    let (_, kind) = conventions.app_kind.unwrap_or_default();
+    let respect = if tool == Tool::ArgoCd { ", with the sync option RespectIgnoreDifferences=true" } else { "" };
+    format!("List the field in the {kind}'s {}{respect}, or take it out of Git.", conventions.ignore_setting)
+}
