@@ -18,6 +18,7 @@ fn main() {
 
     status(&cluster);
     copies(&cluster);
+    edit(&cluster);
     moved(&before, &driftgate.metrics());
     drop((driftgate, release, cluster));
     namespace(&binary);
@@ -57,6 +58,15 @@ fn copies(cluster: &Cluster) {
 
     step("copied-tracking", "Calico stores a policy, where any change would do harm");
     said(&cluster.api.user(OPERATOR).create(&calico_backing_object("isolate", "policies")).succeeded());
+}
+
+fn edit(cluster: &Cluster) {
+    step("declared-field-changed", "kubectl edit of the image of a Deployment that Argo CD has applied");
+    let web = annotated(&workload("Deployment", "shop", "web"), TRACKING_ID, "shop:apps/Deployment:shop/web");
+    cluster.api.manager("argocd-controller").create(&as_applied(&web)).succeeded();
+    let mut kubectl = cluster.client(tools::KUBECTL);
+    kubectl.env("KUBE_EDITOR", "/bin/sed -i /image:.example/s/main:1/main:hotfix/");
+    said(&run(kubectl.args(["edit", "deployment/web", "-n", "shop"]), "").warned_by("declared-field-changed"));
 }
 
 fn namespace(binary: &str) {

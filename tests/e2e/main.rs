@@ -15,6 +15,7 @@ mod check_against_server;
 mod commands;
 mod copied_tracking;
 mod fix;
+mod guard;
 mod harm;
 mod install;
 mod last_applied;

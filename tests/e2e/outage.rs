@@ -7,13 +7,19 @@ use testkit::{objects::*, tools::Tool, *};
 
 use crate::env::*;
 
-/// Runs the command that the release's notes give, which must be the one in the docs.
-pub fn bypass(cluster: &Cluster, helm: Tool) {
+/// Runs the command that the release's notes give, and returns it.
+pub fn run_bypass(cluster: &Cluster, helm: Tool) -> String {
     let notes =
         run(cluster.client(helm).args(["get", "notes", Release::NAME, "-n", Release::NAME]), "").succeeded().output;
     let command = notes.lines().map(str::trim).find(|line| line.starts_with("kubectl patch")).unwrap();
-    assert!(include_str!("../../docs/operations.md").contains(command), "{command}");
     shell(cluster, command);
+    command.to_owned()
+}
+
+/// The same, where that must be the command in the docs.
+pub fn bypass(cluster: &Cluster, helm: Tool) {
+    let command = run_bypass(cluster, helm);
+    assert!(include_str!("../../docs/operations.md").contains(&command), "{command}");
 }
 
 fn shell(cluster: &Cluster, command: &str) {

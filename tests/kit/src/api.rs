@@ -10,6 +10,7 @@ pub struct Api {
     url: String,
     token: String,
     user: Option<String>,
+    group: Option<String>,
     agent: String,
     query: Vec<String>,
 }
@@ -22,6 +23,7 @@ impl Api {
             url: url.to_owned(),
             token: token.to_owned(),
             user: None,
+            group: None,
             agent: "test".to_owned(),
             query: Vec::new(),
         }
@@ -30,6 +32,11 @@ impl Api {
     /// Acts as `user`, with every permission.
     pub fn user(&self, user: &str) -> Self {
         Self { user: Some(user.to_owned()), ..self.clone() }
+    }
+
+    /// Gives the [`Self::user`] a further group.
+    pub fn group(&self, group: &str) -> Self {
+        Self { group: Some(group.to_owned()), ..self.clone() }
     }
 
     /// Names the client, which `managedFields` shows when no field manager is sent.
@@ -58,6 +65,7 @@ impl Api {
             vec![("authorization", &*authorization), ("content-type", content_type), ("user-agent", &self.agent)];
         if let Some(user) = &self.user {
             headers.extend([("impersonate-user", user.as_str()), ("impersonate-group", "system:masters")]);
+            headers.extend(self.group.as_deref().map(|group| ("impersonate-group", group)));
         }
         let url = format!("{}{path}?{}", self.url, self.query.join("&"));
         self.client.send(method, &url, &headers, body.to_string().as_bytes())

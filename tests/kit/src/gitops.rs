@@ -1,6 +1,9 @@
 //! What the scenarios for Argo CD and for Flux have in common.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
+};
 
 use serde_json::{Value, json};
 
@@ -28,6 +31,33 @@ pub fn protect(cluster: &Cluster, binary: &str, values: Value) -> (Driftgate, Re
     let values = merged(&json!({"failurePolicy": "Fail", "controllerFailurePolicy": "Fail"}), values);
     let release = Release::install(cluster, tools::HELM_4, values);
     (release.start_serving(cluster, binary), release)
+}
+
+/// `examples/values-strict.yaml`.
+pub fn strict_values() -> Value {
+    crate::documents(include_str!("../../../examples/values-strict.yaml")).remove(0)
+}
+
+/// An autoscaler that holds a Deployment at three replicas or more, which takes no metrics.
+pub fn autoscaler(namespace: &str, name: &str) -> Value {
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
+    let spec = json!({"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 5});
+    merged(&object("autoscaling/v2", "HorizontalPodAutoscaler", namespace, name), json!({"spec": spec}))
+}
+
+/// Waits for an Event of driftgate's on the object `kind/name` in `namespace` that has `words` in its message.
+#[track_caller]
+pub fn event_saying(cluster: &Cluster, namespace: &str, kind_and_name: &str, words: &str) -> String {
+    wait_for(&format!("an Event on {kind_and_name} with {words:?}"), || {
+        let api = cluster.api.with("fieldSelector=source%3Ddriftgate");
+        let events = api.list(&format!("/api/v1/namespaces/{namespace}/events"));
+        let is_about_it = |event: &&Value| {
+            let subject = &event["involvedObject"];
+            format!("{}/{}", text(&subject["kind"]), text(&subject["name"])) == kind_and_name
+        };
+        let mut messages = events.iter().filter(is_about_it).map(|event| text(&event["message"]).to_owned());
+        messages.find(|message| message.contains(words))
+    })
 }
 
 /// Whether `object` exists and is not being deleted.
@@ -74,6 +104,11 @@ pub fn findings(cluster: &Cluster, driftgate: &Driftgate, app: &str) -> Vec<Valu
 /// The [`findings`] for which a write was refused.
 pub fn refusals(cluster: &Cluster, driftgate: &Driftgate, app: &str) -> Vec<Value> {
     findings(cluster, driftgate, app).into_iter().filter(|finding| finding["action"] == "deny").collect()
+}
+
+/// The distinct rules of some findings, in order of their ids.
+pub fn rules_of(findings: &[Value]) -> Vec<&str> {
+    findings.iter().map(|finding| text(&finding["rule"])).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// What [`findings`] and [`refusals`] give when there are none.

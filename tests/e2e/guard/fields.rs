@@ -1,0 +1,135 @@
+//! `declared-field-changed`: who is refused, who is warned, and what is on record.
+
+use super::*;
+use crate::env::OPERATOR;
+
+#[test]
+fn a_person_is_refused_however_they_write() {
+    for tool in TOOLS {
+        let app = App::new(tool, "by-hand", json!({}));
+        let web = app.deploy_web();
+        let consequence = if matches!(tool, Tool::Kustomization | Tool::HelmRelease) { "Flux" } else { "self-heal" };
+        let refusal = app.kubectl("set image deployment/web main=example.test/private:2").denied_by(CHANGED);
+        for part in ["spec.template.spec.containers[0].image", &app.name, &format!("{consequence} will undo it")] {
+            assert!(refusal.remarks.contains(part), "{part}: {}", refusal.remarks);
+        }
+        assert!(!refusal.remarks.contains("private"));
+        app.refuses("scale deployment/web --replicas=4");
+        app.kubectl(r#"patch deployment/web -p {"spec":{"replicas":4}}"#).denied_by(CHANGED);
+
+        let uid = uids(&STRICT, std::slice::from_ref(&web));
+        let changed = merged(&web, json!({"spec": {"replicas": 4}}));
+        for command in ["apply --force", "apply --server-side --force-conflicts", "replace"] {
+            STRICT.submit(command, &changed).denied_by(CHANGED);
+        }
+        assert_eq!(uids(&STRICT, &[web]), uid);
+    }
+}
+
+#[test]
+fn what_git_does_not_declare_is_free() {
+    for tool in TOOLS {
+        let app = App::new(tool, "undeclared", json!({}));
+        let web = app.deploy_web();
+        for command in [
+            "label deployment/web tier=front",
+            "rollout restart deployment/web",
+            "set env deployment/web DEBUG=1",
+            r#"patch deployment/web -p {"spec":{"revisionHistoryLimit":3}}"#,
+            r#"patch deployment/web -p {"metadata":{"finalizers":["example.test/hold"]}}"#,
+        ] {
+            app.kubectl(command).admitted();
+        }
+        STRICT.api.patch_status(&web, json!({"collisionCount": 2})).admitted();
+        app.apply(&merged(&web, json!({"spec": {"replicas": 0}}))).admitted();
+        STRICT.api.delete(&web).admitted();
+        STRICT.api.patch(&web, json!({"spec": {"replicas": 4}})).admitted();
+        STRICT.api.patch(&web, json!({"metadata": {"finalizers": null}})).admitted();
+    }
+}
+
+#[test]
+fn a_controller_is_warned_counted_and_named_on_the_object_and_its_app() {
+    let settings = ["spec.ignoreDifferences", "spec.ignoreDifferences", "spec.ignore,", "spec.driftDetection.ignore"];
+    for (tool, setting) in TOOLS.into_iter().zip(settings) {
+        let app = App::new(tool, "fight", json!({}));
+        let account = object("v1", "ServiceAccount", &app.name, "builder");
+        let declared = merged(&account, json!({"imagePullSecrets": [{"name": "registry"}]}));
+        let operator = STRICT.api.user(OPERATOR).agent("pull-secrets");
+        for _ in 0..2 {
+            app.apply(&declared).admitted();
+            let added = json!({"imagePullSecrets": [{"name": "registry"}, {"name": "generated"}]});
+            let warning = operator.patch(&account, added).warned_by(CHANGED).remarks;
+            assert!(warning.contains("changes imagePullSecrets") && warning.contains(setting), "{warning}");
+        }
+        let metrics = STRICT.driftgate.metrics();
+        let is_its_series = |series: &str| {
+            series.starts_with("driftgate_declared_field_changes_total")
+                && series.contains(&format!(r#"{}",kind="ServiceAccount",manager="pull-secrets""#, app.name))
+        };
+        assert_eq!(metrics.series().find(|(series, _)| is_its_series(series)).map(|(_, count)| count), Some(2.0));
+        event_saying(&STRICT, &app.name, "ServiceAccount/builder", OPERATOR);
+        let on_app = format!("{}/{}", text(&app.object["kind"]), app.name);
+        event_saying(&STRICT, text(&app.object["metadata"]["namespace"]), &on_app, OPERATOR);
+    }
+}
+
+#[test]
+fn a_custom_kind_is_guarded_with_no_schema() {
+    let scale = json!({"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"});
+    STRICT.define(&crd("pki.example.test/v1", "Signer", "Namespaced", json!({"subresources": {"scale": scale}})));
+    let app = App::new(Tool::ArgoCdClientSide, "custom", json!({}));
+    let signer = object("pki.example.test/v1", "Signer", &app.name, "root");
+    app.apply(&merged(&signer, json!({"spec": {"duration": "87600h", "replicas": 2}}))).admitted();
+    let rewritten = json!({"spec": {"duration": "87600h0m0s"}});
+    STRICT.api.patch(&signer, rewritten.clone()).denied_by(CHANGED);
+    let warning = STRICT.api.user(OPERATOR).patch(&signer, rewritten).warned_by(CHANGED).remarks;
+    assert!(warning.contains("changes spec.duration"), "{warning}");
+    // driftgate may not read this kind, so it cannot tell which app the object is of, nor what that ignores.
+    app.kubectl("scale signer/root --replicas=4").warned_by(CHANGED);
+}
+
+#[test]
+fn a_real_autoscaler_goes_on_and_is_named() {
+    let app = App::new(Tool::ArgoCdClientSide, "autoscaled", json!({}));
+    let web = app.deploy_web();
+    app.apply(&autoscaler(&app.name, "web")).admitted();
+    wait_until("the autoscaler", || STRICT.api.get(&web)["spec"]["replicas"] == 3);
+    let event = event_saying(&STRICT, &app.name, "Deployment/web", "horizontal-pod-autoscaler");
+    assert!(event.contains("changes spec.replicas"), "{event}");
+}
+
+#[test]
+fn the_glass_can_be_broken_by_annotation_or_by_group() {
+    let app = App::new(Tool::ArgoCdServerSide, "emergency", json!({}));
+    let web = app.deploy_web();
+    let person = STRICT.api.user("alice");
+    let scaled = json!({"spec": {"replicas": 0}});
+    person.patch(&web, scaled.clone()).denied_by(CHANGED);
+    person.group("break-glass").patch(&web, scaled.clone()).admitted();
+
+    app.apply(&web).admitted();
+    person.patch(&web, annotated(&scaled, "driftgate.io/ignore", CHANGED)).warned_by(CHANGED);
+    let event = event_saying(&STRICT, &app.name, "Deployment/web", "because of the annotation driftgate.io/ignore");
+    assert!(event.ends_with("by alice."), "{event}");
+    app.apply(&web).admitted();
+    app.kubectl("scale deployment/web --replicas=0").warned_by(CHANGED);
+}
+
+#[test]
+fn helm_by_hand_is_warned_because_it_would_roll_back() {
+    let app = App::new(Tool::HelmRelease, "helm", json!({}));
+    let manifest = config_map(&app.name, "settings");
+    let upgrade = |value: &str| {
+        let chart = Scratch::default();
+        chart.write("Chart.yaml", "apiVersion: v2\nname: fixture\nversion: 1.0.0\n");
+        chart.write("templates/object.yaml", format!("{:#}", merged(&manifest, json!({"data": {"key": value}}))));
+        let arguments = ["upgrade", "--install", "--take-ownership", "shop", "-n", &app.name];
+        run(STRICT.client(tools::HELM_3).args(arguments).arg(chart.root()), "").succeeded()
+    };
+    app.apply(&manifest).admitted();
+    upgrade("value");
+    upgrade("by-hand");
+    assert_eq!(STRICT.api.get(&manifest)["data"]["key"], "by-hand");
+    event_saying(&STRICT, &app.name, "ConfigMap/settings", "changes data.key");
+}
