@@ -231,13 +231,18 @@ impl App<'_> {
             .any(|resource| is_it(resource) && resource["requiresPruning"] == true)
     }
 
+    /// Asks for the deletion of the app with all that it owns.
+    pub fn start_deletion(&self) {
+        let finalizer = json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}});
+        self.argo.api.patch(&self.object, finalizer).succeeded();
+        self.argo.api.delete(&self.object).succeeded();
+    }
+
     /// Deletes the app with all that it owns.
     pub fn delete(&self) {
-        self.argo
-            .api
-            .patch(&self.object, json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}))
-            .succeeded();
-        self.argo.api.delete(&self.object).succeeded();
+        if gitops::is_alive(self.argo, &self.object) {
+            self.start_deletion();
+        }
         wait_until("the app to go", || self.argo.api.find(&self.object).is_none());
     }
 }

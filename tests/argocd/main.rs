@@ -3,6 +3,7 @@
 mod argo;
 mod charts;
 mod failures;
+mod guard;
 mod harmless;
 mod outage;
 mod refusals;

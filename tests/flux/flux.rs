@@ -109,19 +109,15 @@ fn storage_flags(home: &Scratch, ip: Ipv4Addr) -> [String; 3] {
     [format!("--storage-path={folder}"), format!("--storage-addr={ip}:29090"), format!("--storage-adv-addr={ip}:29090")]
 }
 
-/// Flux, and driftgate with its default rules.
+/// Flux, and driftgate.
 pub struct Protected {
     driftgate: Driftgate,
     _release: Release,
     flux: Flux,
 }
 
-/// The cluster that most scenarios share. Each keeps to apps with names of its own.
-pub static PROTECTED: LazyLock<Protected> = LazyLock::new(|| {
-    let flux = Flux::start();
-    let (driftgate, release) = flux.protect(json!({}));
-    Protected { driftgate, _release: release, flux }
-});
+/// The cluster that most scenarios share, with the default rules. Each keeps to apps with names of its own.
+pub static PROTECTED: LazyLock<Protected> = LazyLock::new(|| Protected::start(json!({})));
 
 impl Deref for Protected {
     type Target = Flux;
@@ -132,6 +128,12 @@ impl Deref for Protected {
 }
 
 impl Protected {
+    pub fn start(values: Value) -> Self {
+        let flux = Flux::start();
+        let (driftgate, release) = flux.protect(values);
+        Self { driftgate, _release: release, flux }
+    }
+
     pub fn findings(&self, app: &str) -> Vec<Value> {
         gitops::findings(self, &self.driftgate, app)
     }

@@ -59,7 +59,7 @@ fn prune_deletes_what_left_git_and_nothing_else() {
     app.deploy(std::slice::from_ref(&staying)).succeeded();
     assert!(!is_alive(flux, &leaving));
     assert!(is_alive(flux, &staying) && is_alive(flux, &copy));
-    assert_eq!(flux.findings("pruned"), NONE);
+    assert_eq!(rules_of(&flux.findings("pruned")), ["prune-of-data"]);
 }
 
 #[test]

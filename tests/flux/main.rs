@@ -3,6 +3,7 @@
 mod app;
 mod charts;
 mod flux;
+mod guard;
 mod helm_releases;
 mod kustomizations;
 mod outage;
