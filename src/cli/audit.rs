@@ -2,7 +2,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::fail_on::FailOn;
+use super::{contexts::Contexts, fail_on::FailOn};
 use crate::{
     commands::audit::{Audit, Audited, Incomplete, Mode, Stop},
     engine::{Config, Engine},
@@ -14,18 +14,11 @@ use crate::{
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("change"))]
 pub struct Args {
-    /// The kubeconfig [default: as kubectl finds it]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The context to audit [default: the current one]
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    contexts: Contexts,
     /// Audit only the objects in this namespace [default: the whole cluster]
     #[arg(long, short, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     namespace: Option<String>,
-    /// The context of the cluster that Argo CD runs in, if it is another
-    #[arg(long, value_name = "NAME")]
-    argocd_context: Option<String>,
     /// Configuration file
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -75,9 +68,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Audited { report, incomplete } = super::block_on(async {
         let stop = Stop::on_signals(announce)?;
         // Connecting may refresh an OIDC token, which must then be saved.
-        let connect = |context| stop.writing(cluster::connect_as_user(args.kubeconfig.as_deref(), context));
-        let client = connect(args.context).await??;
-        let argocd_client = match args.argocd_context {
+        let Contexts { kubeconfig, context, argocd_context } = args.contexts;
+        let connect = |context| stop.writing(cluster::connect_as_user(kubeconfig.as_deref(), context));
+        let client = connect(context).await??;
+        let argocd_client = match argocd_context {
             Some(context) => Some(connect(Some(context)).await??),
             None => None,
         };

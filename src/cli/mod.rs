@@ -3,12 +3,14 @@
 mod audit;
 mod check;
 mod completions;
+mod contexts;
 mod explain;
 mod fail_on;
 mod fix;
 mod manifests;
 mod selftest;
 mod serve;
+mod why;
 
 use std::{
     io::{self, Write},
@@ -28,6 +30,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum CommandLine {
     Serve(Box<serve::Args>),
+    Why(why::Args),
     Audit(audit::Args),
     Check(check::Args),
     Fix(fix::Args),
@@ -46,6 +49,7 @@ pub fn run() -> ExitCode {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let outcome = match command {
         CommandLine::Serve(args) => serve::run(*args),
+        CommandLine::Why(args) => why::run(args),
         CommandLine::Audit(args) => audit::run(args),
         CommandLine::Check(args) => check::run(&args),
         CommandLine::Fix(args) => fix::run(&args),

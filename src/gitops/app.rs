@@ -4,6 +4,7 @@ use kube::api::ObjectMeta;
 use serde_json::Value;
 
 use super::ignore::IgnoreRule;
+use crate::model::tree::items;
 
 #[derive(Default)]
 pub struct App {
@@ -39,11 +40,12 @@ impl App {
         } else {
             Reaction::Reports
         };
-        let mut options = items(&spec["syncPolicy"]["syncOptions"]).chain(items(&operation["sync"]["syncOptions"]));
+        let mut options =
+            items(&spec["syncPolicy"]["syncOptions"]).iter().chain(items(&operation["sync"]["syncOptions"]));
         Self {
             uid: metadata.uid.unwrap_or_default(),
             reaction,
-            ignore_rules: items(&spec["ignoreDifferences"]).map(IgnoreRule::of_argocd).collect(),
+            ignore_rules: items(&spec["ignoreDifferences"]).iter().map(IgnoreRule::of_argocd).collect(),
             respects_ignores: options.any(|option| option == "RespectIgnoreDifferences=true"),
             service_account: None,
         }
@@ -67,13 +69,9 @@ impl App {
         Self {
             uid: metadata.uid.unwrap_or_default(),
             reaction: if spec["suspend"] == true { Reaction::Suspended } else { reaction },
-            ignore_rules: items(ignore).map(IgnoreRule::of_flux).collect(),
+            ignore_rules: items(ignore).iter().map(IgnoreRule::of_flux).collect(),
             respects_ignores: false,
             service_account: spec["serviceAccountName"].as_str().map(Box::from),
         }
     }
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -9,6 +9,8 @@ pub mod helm;
 pub mod ignore;
 pub mod markers;
 pub mod settings;
+pub mod status;
+pub mod substitution;
 pub mod table;
 pub mod tool;
 pub mod writer;

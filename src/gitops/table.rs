@@ -62,7 +62,7 @@ impl<V> Table<V> {
         self.read().rows.get(first).into_iter().flat_map(BTreeMap::values).cloned().collect()
     }
 
-    /// Every row, with its first name. For tables that have a handful.
+    /// Every row, with its first name. This copies each name, so it is for small tables and rare requests.
     pub fn all(&self) -> Vec<(String, Arc<V>)> {
         let state = self.read();
         let rows = state.rows.iter().flat_map(|(first, rows)| rows.values().map(move |row| (first, row)));

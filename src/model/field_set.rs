@@ -77,7 +77,7 @@ impl<'a> Walk<'a> {
 }
 
 /// One key of a set.
-enum Member<'a> {
+pub(super) enum Member<'a> {
     Field(&'a str),
     Keyed(serde_json::Map<String, Value>),
     Valued(Value),
@@ -85,7 +85,7 @@ enum Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    fn parse(key: &'a str) -> Option<Self> {
+    pub(super) fn parse(key: &'a str) -> Option<Self> {
         match key.split_once(':')? {
             ("f", name) => Some(Self::Field(name)),
             ("k", json) => serde_json::from_str(json).ok().map(Self::Keyed),
@@ -95,7 +95,7 @@ impl<'a> Member<'a> {
         }
     }
 
-    fn find<'v>(&self, parent: &'v Value) -> Option<(Segment, &'v Value)> {
+    pub(super) fn find<'v>(&self, parent: &'v Value) -> Option<(Segment, &'v Value)> {
         let index = match self {
             Self::Field(name) => return Some(((*name).into(), parent.get(name).filter(|value| !value.is_null())?)),
             Self::Index(index) => *index,

@@ -2,12 +2,19 @@
 
 pub mod app;
 pub mod catalog;
+pub mod compare;
+pub mod defaults;
+pub mod difference;
+pub mod equivalence;
 pub mod field_set;
 pub mod finding;
 pub mod json;
+pub mod keyed_path;
 pub mod kinds;
 pub mod note;
 pub mod object;
+pub mod ownership;
 pub mod path;
 pub mod schema;
 pub mod text;
+pub mod tree;

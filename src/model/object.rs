@@ -238,6 +238,25 @@ pub struct Identity<'a> {
     pub name: &'a str,
 }
 
+/// An [`Identity`] that owns its text. All of it is empty where no object is known.
+#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct ObjectKey {
+    pub group: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectKey {
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { group: group.to_owned(), kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn id(&self) -> Identity<'_> {
+        Identity { group: &self.group, kind: &self.kind, namespace: &self.namespace, name: &self.name }
+    }
+}
+
 /// `Kind namespace/name`, safe to print.
 impl fmt::Display for Identity<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

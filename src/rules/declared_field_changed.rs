@@ -1,5 +1,4 @@
 mod declared;
-mod defaults;
 
 use declared::Declaration;
 use serde::Deserialize;
@@ -58,6 +57,8 @@ page! {
     ///
     /// Argo CD's `Replace=true` and Helm's client-side apply record defaults as if they were declared. There the rule
     /// passes over the defaults of Kubernetes' workloads and Services, and only warns of the rest.
+    ///
+    /// Argo CD does not mark a CRD as a part of its app. There the rule honours what any app ignores, and only warns.
     ///
     /// A `scale` does not name the app, so driftgate reads the workload. The chart lets it read Deployments,
     /// StatefulSets and ReplicaSets. For any other kind the ignore rules are unknown, unless you grant `get` on it.
@@ -166,15 +167,22 @@ impl DeclaredFieldChanged {
         }
 
         let mut ignored = Ignored::default();
-        if let (Some(app), Some(known)) = (&app, &known) {
-            let shared =
-                if app.tool == Tool::ArgoCd { context.facts.argocd.shared_ignore_rules(app) } else { Vec::new() };
-            let rules = [&*known.ignore_rules, &shared].concat();
-            // A rule may select a list item that only one of the two versions has.
-            ignored.add(&rules, &subject.id, subject.version, previous);
-            if fields.iter().any(|field| !ignored.covers(&field.path)) {
-                ignored.add(&rules, &subject.id, subject.version, subject.object);
+        let argocd = &context.facts.argocd;
+        let rules = match (&app, &known) {
+            (Some(app), Some(known)) if app.tool == Tool::ArgoCd => {
+                [&*known.ignore_rules, &argocd.shared_ignore_rules(app)].concat()
             }
+            (_, Some(known)) => known.ignore_rules.to_vec(),
+            // Argo CD does not mark a CRD as a part of its app, so it may be of any.
+            (None, _) if declaration.tool == Tool::ArgoCd && subject.id.is_crd() => {
+                argocd.every_ignore_rule(&subject.id)
+            }
+            _ => Vec::new(),
+        };
+        // A rule may select a list item that only one of the two versions has.
+        ignored.add(&rules, &subject.id, subject.version, previous);
+        if fields.iter().any(|field| !ignored.covers(&field.path)) {
+            ignored.add(&rules, &subject.id, subject.version, subject.object);
         }
         let manager = declared::manager_of_write(subject, previous);
         if ignored.trusts(manager) {

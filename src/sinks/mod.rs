@@ -2,6 +2,7 @@
 
 pub mod by_app;
 pub mod diff;
+pub mod differences;
 pub mod events;
 #[cfg(test)]
 mod generated;

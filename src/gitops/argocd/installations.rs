@@ -1,8 +1,8 @@
 //! What is known of the Argo CD installations in a cluster. Each is identified by its namespace.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::customizations;
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         ignore::IgnoreRule,
         table::{Listing, Table},
     },
-    model::app::AppRef,
+    model::{app::AppRef, object::Identity},
 };
 
 pub const GROUP: &str = "argoproj.io";
@@ -43,6 +43,15 @@ pub struct InstallationSettings {
     ignored_status: Option<Value>,
     /// What every app of this installation ignores.
     ignore_rules: Vec<IgnoreRule>,
+}
+
+/// How one installation compares its apps.
+#[derive(Default)]
+pub struct Comparison {
+    pub ignore_rules: Vec<IgnoreRule>,
+    pub compares_status: bool,
+    pub compares_crd_status: bool,
+    pub is_server_side: bool,
 }
 
 impl InstallationSettings {
@@ -108,18 +117,65 @@ impl Installations {
         homes.flat_map(|(_, settings)| settings.ignore_rules.clone()).collect()
     }
 
+    /// The distinct rules of every app and of every `argocd-cm`, as far as they may concern this object.
+    pub fn every_ignore_rule(&self, id: &Identity<'_>) -> Vec<IgnoreRule> {
+        let (apps, settings) = (self.apps.all(), self.settings.all());
+        let of_apps = apps.iter().flat_map(|(_, app)| &app.ignore_rules);
+        let all = of_apps.chain(settings.iter().flat_map(|(_, settings)| &settings.ignore_rules));
+        let distinct: HashSet<_> = all.filter(|rule| rule.may_concern(id)).collect();
+        distinct.into_iter().cloned().collect()
+    }
+
     /// Whether the installation that has this app is known to compare a CRD's status. None does by default.
     pub fn compares_crd_status(&self, app: Option<&AppRef>) -> bool {
         let mut candidates = self.settings.all();
         candidates.retain(|(home, _)| app.is_none_or(|app| self.may_have_app(home, app)));
-        let compares = |(home, settings): &(String, Arc<InstallationSettings>)| match &settings.ignored_status {
+        !candidates.is_empty() && candidates.iter().all(|(home, settings)| self.compares_every_status(home, settings))
+    }
+
+    fn compares_every_status(&self, home: &str, settings: &InstallationSettings) -> bool {
+        match &settings.ignored_status {
             Some(Value::Bool(false)) => true,
             // Argo CD 2 does not know `none`, and falls back to its default.
             Some(value) if value == "none" => self.version(home, settings) != Some(2),
             Some(value) => value == "off" || value == "false",
             None => false,
+        }
+    }
+
+    /// Whether Argo CD runs in this namespace, or is not known to run in any other.
+    pub fn may_be_home(&self, namespace: &str) -> bool {
+        !self.is_known() || !self.settings.within(namespace).is_empty()
+    }
+
+    /// For an app in `namespace`. With no installation in sight, it is that of Argo CD 3's defaults.
+    pub fn comparison(&self, namespace: &str) -> Comparison {
+        let all = self.settings.all();
+        let Some((home, settings)) = all.iter().find(|(home, _)| home == namespace).or(all.first()) else {
+            return Comparison::default();
         };
-        !candidates.is_empty() && candidates.iter().all(compares)
+        let is_version_2 = self.version(home, settings) == Some(2);
+        let mut ignore_rules = settings.ignore_rules.clone();
+        if is_version_2 {
+            let built_in = json!({"jsonPointers": ["/spec/preserveUnknownFields"]});
+            ignore_rules.push(IgnoreRule::of_argocd_kind(
+                "apiextensions.k8s.io",
+                "CustomResourceDefinition",
+                &built_in,
+            ));
+        }
+        let compares_crd_status = self.compares_every_status(home, settings);
+        let spares_only_crds = match settings.ignored_status.as_ref().and_then(Value::as_str) {
+            Some("crd") => true,
+            Some("all") => false,
+            _ => is_version_2,
+        };
+        Comparison {
+            ignore_rules,
+            compares_status: compares_crd_status || spares_only_crds,
+            compares_crd_status,
+            is_server_side: self.diffs_server_side(namespace),
+        }
     }
 
     /// Whether an app in `namespace` is diffed on the server side without asking for it.
@@ -142,8 +198,6 @@ fn namespace_of<'a>(app: &'a AppRef, home: &'a str) -> &'a str {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn installed(settings: InstallationSettings) -> Installations {
@@ -168,6 +222,19 @@ mod tests {
             assert_eq!(argocd.compares_crd_status(Some(&AppRef::of_argocd("shop"))), compares, "{options} {tag}");
         }
         assert!(!Installations::default().compares_crd_status(None));
+    }
+
+    #[test]
+    fn the_status_of_other_kinds_is_compared_by_version() {
+        for (options, tag, compares) in [
+            ("", "v2.14.21", true),
+            ("", "v3.5.1", false),
+            ("ignoreResourceStatusField: all", "v2.14.21", false),
+            ("ignoreResourceStatusField: crd", "v3.5.1", true),
+        ] {
+            let settings = InstallationSettings::new(&json!({"resource.compareoptions": options}), Some(tag));
+            assert_eq!(installed(settings).comparison("argocd").compares_status, compares, "{options} {tag}");
+        }
     }
 
     #[test]

@@ -27,7 +27,7 @@ const MAX_EXPRESSION_BYTES: usize = 1024;
 const MAX_PATHS: usize = 10_000;
 const MAX_CACHED: usize = 64;
 /// How long a review waits, queue included.
-const TIME_LIMIT: Duration = Duration::from_millis(250);
+pub const REVIEW_TIME: Duration = Duration::from_millis(250);
 const QUEUE: usize = 8;
 
 /// None of these loops, reads anything but its input, or builds a value much larger than that.
@@ -49,13 +49,13 @@ static WORKER: LazyLock<SyncSender<Job>> = LazyLock::new(|| {
 });
 
 /// The paths that the expressions select in an object, which is JSON text. `None` if that cannot be told.
-pub fn paths(expressions: &[Box<str>], object: &str) -> Option<Vec<PointerBuf>> {
+pub fn paths(expressions: &[Box<str>], object: &str, time_limit: Duration) -> Option<Vec<PointerBuf>> {
     if !expressions.iter().all(|expression| only_selects(expression)) {
         return None;
     }
     let (answer, answers) = mpsc::sync_channel(1);
     WORKER.try_send(Job { expressions: expressions.to_vec(), object: object.to_owned(), answer }).ok()?;
-    answers.recv_timeout(TIME_LIMIT).ok()?
+    answers.recv_timeout(time_limit).ok()?
 }
 
 /// Whether an expression has no arithmetic, variables, definitions, string interpolation or constructed values.

@@ -1,5 +1,7 @@
 //! One entry of Argo CD's `ignoreDifferences` or of Flux's `ignore`, and the fields that it covers in an object.
 
+use std::time::Duration;
+
 use json_patch::jsonptr::PointerBuf;
 use regex_lite::RegexBuilder;
 use serde_json::Value;
@@ -9,9 +11,10 @@ use crate::model::{
     json::Fields,
     object::{Identity, Object},
     path::Path,
+    tree::remove,
 };
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct IgnoreRule {
     target: Target,
     pointers: Box<[Box<str>]>,
@@ -21,7 +24,7 @@ pub struct IgnoreRule {
 }
 
 /// An empty field fits every object, except for Argo CD's group and kind.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum Target {
     /// The group and kind are globs.
     ArgoCd { group: Box<str>, kind: Box<str>, namespace: Box<str>, name: Box<str> },
@@ -36,6 +39,8 @@ pub struct Ignored {
     managers: Vec<Box<str>>,
     /// A rule that may concern the object could not be evaluated, so more may be ignored.
     pub is_incomplete: bool,
+    /// How long to wait for jq, where that is longer than a review can.
+    patience: Option<Duration>,
 }
 
 /// Bounds what a user's regular expression may compile to.
@@ -73,6 +78,11 @@ impl IgnoreRule {
         }
     }
 
+    /// For one of Argo CD's rules, which select by an object's identity alone.
+    pub fn may_concern(&self, id: &Identity<'_>) -> bool {
+        self.selects(id, "", &Object::default()) != Some(false)
+    }
+
     /// `None` if the target cannot be read.
     fn selects(&self, id: &Identity<'_>, version: &str, object: &Object<'_>) -> Option<bool> {
         match &self.target {
@@ -95,6 +105,11 @@ impl IgnoreRule {
 }
 
 impl Ignored {
+    /// For a command, which no write is waiting for.
+    pub fn patient() -> Self {
+        Self { patience: Some(Duration::from_secs(10)), ..Self::default() }
+    }
+
     /// Adds what `rules` cover in `object`.
     pub fn add(&mut self, rules: &[IgnoreRule], id: &Identity<'_>, version: &str, object: &Object<'_>) {
         for rule in rules {
@@ -107,7 +122,7 @@ impl Ignored {
             // Both tools pass over a pointer that is not valid.
             self.pointers.extend(rule.pointers.iter().filter_map(|pointer| PointerBuf::parse(&**pointer).ok()));
             if !rule.jq_paths.is_empty() {
-                let paths = jq::paths(&rule.jq_paths, object.text);
+                let paths = jq::paths(&rule.jq_paths, object.text, self.patience.unwrap_or(jq::REVIEW_TIME));
                 self.is_incomplete |= paths.is_none();
                 self.pointers.extend(paths.into_iter().flatten());
             }
@@ -136,7 +151,7 @@ impl Ignored {
         });
         parts.dedup();
         for part in parts.iter().rev() {
-            part.delete(&mut value);
+            remove(&mut value, part);
         }
         Some(value)
     }
@@ -213,5 +228,6 @@ mod tests {
         let ignored = ignored(IgnoreRule::of_flux(&json!({"paths": ["/spec/replica", "/list/0", "/list/2"]})));
         assert!(!ignored.covers(&["spec", "replicas"].into()) && ignored.covers_part_of(&["list"].into()));
         assert_eq!(ignored.without_ignored(&["list"].into(), &json!({"list": [0, 1, 2, 3]})), Some(json!([1, 3])));
+        assert_eq!(ignored.without_ignored(&["list"].into(), &json!({"list": [0, 1]})), Some(json!([1])));
     }
 }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::defaults;
 use crate::{
     gitops::{Context, tool::conventions, writer::is_argocd_controller},
     model::{
         app::Tool,
+        defaults::is_server_default,
         field_set::{self, TakenField},
         object::{LAST_APPLIED, ManagedFields, Object},
         path::Segment,
@@ -81,7 +81,7 @@ impl Declaration<'_> {
 
         let mut fields = field_set::taken_fields((&parse(self.entry), &new_sets), (old, new), manifest.as_ref());
         let are_certain = is_exact || manifest.is_some();
-        fields.retain(|field| can_drift(&field.path.0) && (are_certain || !defaults::is_server_default(field)));
+        fields.retain(|field| can_drift(&field.path.0) && (are_certain || !may_be_default(field)));
         (fields, are_certain)
     }
 
@@ -96,6 +96,10 @@ impl Declaration<'_> {
         }
         Some(manifest)
     }
+}
+
+fn may_be_default(field: &TakenField<'_>) -> bool {
+    matches!((field.path.0.last(), field.old_value), (Some(Segment::Key(name)), Some(value)) if is_server_default(name, value))
 }
 
 /// Whether the tools compare this field at all.

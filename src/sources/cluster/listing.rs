@@ -38,7 +38,7 @@ pub enum RequestError {
     TimedOut(Duration),
     #[error("the request could not be built")]
     Request,
-    #[error("the answer is no list")]
+    #[error("the answer could not be parsed")]
     Unreadable,
 }
 
@@ -103,7 +103,7 @@ pub async fn namespace_exists(client: &Client, name: &str) -> Result<bool, Reque
 }
 
 /// Sends a request, and again for as long as the server asks us to slow down.
-async fn within<T, F: Future<Output = kube::Result<T>>>(
+pub(super) async fn within<T, F: Future<Output = kube::Result<T>>>(
     time: Duration,
     request: impl Fn() -> F,
 ) -> Result<T, RequestError> {
@@ -175,7 +175,7 @@ pub async fn discover(client: &Client) -> Result<Discovered, RequestError> {
     Ok(discovered)
 }
 
-fn url(resource: &ApiResource, namespace: Option<&str>) -> String {
+pub(super) fn url(resource: &ApiResource, namespace: Option<&str>) -> String {
     <kube::api::DynamicObject as kube::Resource>::url_path(resource, namespace)
 }
 

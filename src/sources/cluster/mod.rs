@@ -1,14 +1,18 @@
 //! Everything that talks to an API server.
 
-mod apps;
+pub mod apps;
 pub mod argocd;
+pub mod argocd_api;
 pub mod bypass;
 pub mod crds;
 pub mod definitions;
 pub mod flux;
+pub mod helm_storage;
 mod kubeconfig;
 pub mod listing;
 pub mod mirror;
+pub mod mutators;
+pub mod objects;
 mod oidc;
 mod proxy;
 pub mod survey;

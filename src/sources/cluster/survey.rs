@@ -68,6 +68,14 @@ struct Resource {
 impl Survey {
     /// Fills `installations` with what can be read.
     pub async fn take(client: &Client, installations: &Installations) -> Self {
+        let mut survey = Self::of_settings(client, installations).await;
+        let apps = survey.read_apps(client, installations).await;
+        survey.note_failures([("its Applications", apps)]);
+        survey
+    }
+
+    /// The same without the Applications.
+    pub async fn of_settings(client: &Client, installations: &Installations) -> Self {
         let mut survey = Self::default();
         let config_maps = ApiResource::erase::<ConfigMap>(&());
         let named = |name| {
@@ -84,13 +92,14 @@ impl Survey {
         );
         let homes = settings.all().into_iter().map(|(home, _)| home);
         survey.homes = homes.chain(versions.all().into_iter().map(|(home, _)| home)).collect();
-        let apps = survey.read_apps(client, installations).await;
-        let outcomes =
-            [(SETTINGS, read.0), (PARAMETERS, read.1), ("its controllers", read.2), ("its Applications", apps)];
-        // 404: there is no such kind, and so no Argo CD.
-        let failures = outcomes.into_iter().filter_map(|(what, outcome)| Some((what, outcome.err()?)));
-        survey.failures = failures.filter(|(_, failure)| failure.code() != Some(404)).collect();
+        survey.note_failures([(SETTINGS, read.0), (PARAMETERS, read.1), ("its controllers", read.2)]);
         survey
+    }
+
+    fn note_failures(&mut self, outcomes: impl IntoIterator<Item = (&'static str, Result<(), RequestError>)>) {
+        let failures = outcomes.into_iter().filter_map(|(what, outcome)| Some((what, outcome.err()?)));
+        // 404: there is no such kind, and so no Argo CD.
+        self.failures.extend(failures.filter(|(_, failure)| failure.code() != Some(404)));
     }
 
     async fn read_apps(&mut self, client: &Client, installations: &Installations) -> Result<(), RequestError> {

@@ -1,5 +1,6 @@
 //! The files of one `check` or `fix`, and which of them may be shown or changed.
 
+pub mod given;
 mod input;
 mod obstacle;
 mod protection;

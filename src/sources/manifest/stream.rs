@@ -11,6 +11,7 @@ use super::{
     syntax::Tree,
     value::{self, Allowance},
 };
+use crate::model::path::Path;
 
 pub struct Document {
     pub range: Range<usize>,
@@ -63,7 +64,14 @@ impl Document {
 pub struct Syntax<'a>(pub(super) Tree<'a>);
 
 impl Syntax<'_> {
-    pub fn locate(&self, path: &crate::model::path::Path) -> Range<usize> {
+    /// The keys that stand twice in one map. kubectl takes the last, and Kustomize refuses the document.
+    pub fn duplicate_keys(&self) -> Vec<Path> {
+        let mut found = Vec::new();
+        self.0.root.find_duplicate_keys(&mut Path::default(), &mut found);
+        found
+    }
+
+    pub fn locate(&self, path: &Path) -> Range<usize> {
         self.0.root.locate(&path.0)
     }
 }

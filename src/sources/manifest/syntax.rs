@@ -1,9 +1,14 @@
 //! One YAML document as it is written: a tree with byte positions.
 
-use std::{borrow::Cow, cell::OnceCell, collections::HashMap, ops::Range};
+use std::{
+    borrow::Cow,
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use super::scalar;
-use crate::model::path::Segment;
+use crate::model::path::{Path, Segment};
 
 /// A map with more entries than this gets an index when a key is first looked up in it.
 const MAX_UNINDEXED_ENTRIES: usize = 16;
@@ -81,6 +86,28 @@ pub struct Entry<'a> {
     pub start: usize,
     pub key: Node<'a>,
     pub value: Node<'a>,
+}
+
+impl Node<'_> {
+    pub fn find_duplicate_keys(&self, path: &mut Path, found: &mut Vec<Path>) {
+        match &self.content {
+            Content::List(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    path.within(index, |path| item.find_duplicate_keys(path, found));
+                }
+            }
+            Content::Map(map) => {
+                let mut seen = HashSet::new();
+                for (name, entry) in map.entries.iter().filter_map(|entry| Some((entry.name()?, entry))) {
+                    path.within(&*name, |path| entry.value.find_duplicate_keys(path, found));
+                    if !seen.insert(name.clone()) {
+                        found.push(path.join(&*name));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 impl Entry<'_> {

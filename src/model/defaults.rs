@@ -1,7 +1,7 @@
-//! The values that the API server fills in on workloads and Services. They are needed where `managedFields` holds
-//! defaults beside declared fields, and no manifest tells the two apart.
+//! The values that the API server fills in on workloads and Services, for where nothing else tells a default from a
+//! declared value.
 
-use crate::model::{field_set::TakenField, path::Segment};
+use serde_json::Value;
 
 /// A field's name, and its possible defaults as JSON, separated by spaces.
 const DEFAULTS: &[(&str, &str)] = &[
@@ -32,6 +32,10 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("imagePullPolicy", r#""Always" "IfNotPresent""#),
     ("terminationMessagePath", r#""/dev/termination-log""#),
     ("terminationMessagePolicy", r#""File""#),
+    ("divisor", r#""0""#),
+    ("apiVersion", r#""v1""#),
+    ("kind", r#""PersistentVolumeClaim""#),
+    ("volumeMode", r#""Filesystem""#),
     ("defaultMode", "420"),
     ("protocol", r#""TCP""#),
     ("scheme", r#""HTTP""#),
@@ -45,10 +49,7 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("allocateLoadBalancerNodePorts", "true"),
 ];
 
-pub fn is_server_default(field: &TakenField<'_>) -> bool {
-    let (Some(Segment::Key(name)), Some(value)) = (field.path.0.last(), field.old_value) else {
-        return false;
-    };
+pub fn is_server_default(name: &str, value: &Value) -> bool {
     let json = value.to_string();
-    DEFAULTS.iter().any(|(known, defaults)| known == name && defaults.split(' ').any(|default| default == json))
+    DEFAULTS.iter().any(|(known, defaults)| *known == name && defaults.split(' ').any(|default| default == json))
 }

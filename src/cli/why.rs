@@ -1,0 +1,84 @@
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+
+use anyhow::ensure;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use k8s_openapi::jiff::Timestamp;
+
+use super::contexts::Contexts;
+use crate::{
+    commands::why::{self, Selection, Session},
+    engine::Config,
+    model::difference::{NOT_COMPARED, NOT_READ},
+    sinks::{differences, json},
+    sources::{
+        cluster::{self, objects::Objects},
+        files::given,
+    },
+};
+
+/// Say which field of an app differs from Git, who caused that, and what to change
+///
+/// It only reads and dry-runs. It exits 0 with no difference, 1 with some, and 2 when it could not look.
+#[derive(clap::Args)]
+pub struct Args {
+    /// NAME, application/NAME, kustomization/NAME or helmrelease/NAME [default: every app that is out of sync, failing
+    /// or being re-applied]
+    #[arg(value_name = "APP")]
+    app: Option<Selection>,
+    /// The namespace of the Application, Kustomization or HelmRelease [default: any]
+    #[arg(long, short, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    namespace: Option<String>,
+    /// The app's manifests: a file, a folder, a Kustomize folder, or - for standard input; can be repeated [default: from
+    /// Argo CD's API, Helm's release Secret or last-applied]
+    #[arg(long, short, value_name = "PATH", requires = "app")]
+    filename: Vec<PathBuf>,
+    #[command(flatten)]
+    contexts: Contexts,
+    /// Configuration file, for its `argocd` and `writers` sections
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The form of the output
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let settings = Config::load(args.config.as_deref())?.tools;
+    let reads_stdin = args.filename.iter().any(|path| path.as_os_str() == "-");
+    ensure!(!(reads_stdin && std::io::stdin().is_terminal()), "`-` reads manifests from a pipe, and there is none");
+    let given = if args.filename.is_empty() { None } else { Some(given::read(&args.filename)?) };
+    let mut selection = args.app.unwrap_or_default();
+    selection.namespace = args.namespace;
+
+    // Drawn only on a terminal.
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} objects")?;
+    let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    let answer = super::block_on(async {
+        let Contexts { kubeconfig, context, argocd_context } = args.contexts;
+        let connect = async |context| cluster::connect_as_user(kubeconfig.as_deref(), context).await.map(Objects::new);
+        let cluster = connect(context).await?;
+        let hub = match argocd_context {
+            Some(context) => Some(connect(Some(context)).await?),
+            None => None,
+        };
+        why::run(&Session::new(cluster, hub, given, settings), &selection, &progress).await
+    });
+    progress.finish_and_clear();
+    let answer = answer?;
+    match args.format {
+        Format::Json => super::print(json::render(&differences::json(&answer))?)?,
+        Format::Text if selection.is_named() => {
+            super::print_styled(&differences::by_object(&answer, Timestamp::now()))?
+        }
+        Format::Text => super::print_styled(&differences::by_cause(&answer, Timestamp::now()))?,
+    }
+    let has_differences = answer.differences().next().is_some();
+    let could_not_look = answer.has_note(NOT_READ) || (!has_differences && answer.has_note(NOT_COMPARED));
+    Ok(if could_not_look { super::FAILED.into() } else { super::exit_code(has_differences) })
+}

@@ -1,0 +1,111 @@
+//! One object of one app, with all that is known of it.
+
+use kube::api::ApiResource;
+use serde_json::Value;
+
+use super::{
+    additions::move_string_data,
+    desired::{Declared, Source},
+    session::Session,
+};
+use crate::{
+    gitops::{
+        argocd::installations::Comparison,
+        status::{AppState, Verdict},
+        tool::conventions,
+        writer::is_argocd_controller,
+    },
+    model::{
+        app::Tool,
+        keyed_path::KeyedPath,
+        kinds,
+        object::{LAST_APPLIED, Object, ObjectKey},
+        ownership::{Holder, Ownership},
+        tree::text,
+    },
+    sources::cluster::objects::Objects,
+};
+
+pub struct Case<'a> {
+    pub session: &'a Session,
+    pub app: &'a AppState,
+    pub comparison: &'a Comparison,
+    pub key: &'a ObjectKey,
+    pub resource: &'a ApiResource,
+    pub verdict: Verdict,
+    pub declared: &'a Declared,
+    /// The manifest as the tool sends it.
+    pub manifest: Value,
+    /// Null if the object does not exist.
+    pub live: &'a Value,
+    pub last_applied: Option<&'a Value>,
+}
+
+impl Case<'_> {
+    pub fn cluster(&self) -> &Objects {
+        self.session.target_of(self.app)
+    }
+
+    pub fn field_manager(&self) -> &'static str {
+        conventions(self.app.tool).field_manager
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.key.id().is("", "Secret")
+    }
+
+    /// Whether the manifest has the plus signs that Argo CD shows in place of a Secret's values.
+    pub fn is_masked(&self) -> bool {
+        let mut values = self.manifest["data"].as_object().into_iter().flat_map(|data| data.values());
+        self.is_secret() && values.any(|value| text(value).len() >= 8 && text(value).bytes().all(|byte| byte == b'+'))
+    }
+
+    /// Whether Argo CD has a Go type for the kind, through which it passes a manifest before it compares.
+    pub fn is_typed(&self) -> bool {
+        kinds::is_built_in(&self.key.group)
+            && !["apiextensions.k8s.io", "apiregistration.k8s.io"].contains(&&*self.key.group)
+    }
+
+    pub fn replaces(&self) -> bool {
+        self.app.tool == Tool::ArgoCd && self.app.has_sync_option("Replace", &self.manifest)
+    }
+
+    pub fn is_tools(&self, holder: &Holder<'_>) -> bool {
+        is_tools(self.session, self.app, holder)
+    }
+
+    /// Whether the tool has ever written the live object.
+    pub fn was_applied(&self) -> bool {
+        Ownership(self.live).entries().any(|holder| self.is_tools(&holder))
+    }
+
+    /// Whether the tool is known to have applied this very manifest, or one from the same revision.
+    pub fn is_current(&self) -> bool {
+        match self.declared.source {
+            Source::HelmRelease | Source::LastApplied => true,
+            Source::FailedHelmRelease => false,
+            Source::Given | Source::ArgoCdApi => {
+                self.verdict == Verdict::OutOfSync && self.app.has_applied_current_revision(self.key) == Some(true)
+            }
+        }
+    }
+}
+
+pub fn is_tools(session: &Session, app: &AppState, holder: &Holder<'_>) -> bool {
+    holder.manager == conventions(app.tool).field_manager
+        || (app.tool == Tool::ArgoCd && is_argocd_controller(holder.manager, &session.settings.writers))
+}
+
+/// The manifest of Argo CD's last client-side apply. One that somebody else has written says nothing of Git.
+pub fn last_applied(session: &Session, app: &AppState, key: &ObjectKey, live: &Value) -> Option<Value> {
+    let annotation = live["metadata"]["annotations"][LAST_APPLIED].as_str().filter(|_| app.tool == Tool::ArgoCd)?;
+    let holders = Ownership(live).holders(&KeyedPath::of_fields(&["metadata", "annotations", LAST_APPLIED]));
+    if !holders.is_empty() && !holders.iter().any(|holder| is_tools(session, app, holder)) {
+        return None;
+    }
+    let mut manifest = serde_json::from_str(Object::from_last_applied(annotation, &key.id())?.text).ok()?;
+    if key.id().is("", "Secret") {
+        move_string_data(&mut manifest);
+    }
+    Some(manifest)
+}

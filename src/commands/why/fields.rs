@@ -1,0 +1,180 @@
+//! Which fields of one object its tool counts as different.
+//!
+//! Flux, and Argo CD's server-side diff, compare a dry run with the live object. Argo CD's other diffs predict the result
+//! of an apply by themselves, so they also count some of what the server would drop, rewrite or fill in.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{case::Case, rehearsal::Rehearsal};
+use crate::{
+    gitops::ignore::Ignored,
+    model::{
+        app::Tool,
+        compare::{differences, each_value, keeps},
+        equivalence::is_same_amount,
+        keyed_path::KeyedPath,
+        object::{LAST_APPLIED, Object},
+        ownership::Ownership,
+        tree::{is_empty, items},
+    },
+    sources::cluster::{listing::RequestError, objects::Verb},
+};
+
+/// Lists that the server merges by key in any object that has them, with their keys.
+const KEYED_LISTS: [(&str, &[&str]); 7] = [
+    ("env", &["name"]),
+    ("containers", &["name"]),
+    ("initContainers", &["name"]),
+    ("volumes", &["name"]),
+    ("imagePullSecrets", &["name"]),
+    ("volumeMounts", &["mountPath"]),
+    ("hostAliases", &["ip"]),
+];
+
+impl Case<'_> {
+    /// `stored` is the result of a dry run, if there was one.
+    pub async fn differing_fields(&self, stored: Option<&Value>) -> Result<Vec<KeyedPath>, RequestError> {
+        let mut fields = match (&self.declared.argocd_diff, stored) {
+            (Some((predicted, live)), _) => differences(predicted, live),
+            (None, Some(stored)) => [differences(stored, self.live), self.mispredicted(stored).await?].concat(),
+            (None, None) => self.plainly_different(),
+        };
+        fields.retain(|field| self.is_compared(field));
+        Ok(fields)
+    }
+
+    fn is_compared(&self, field: &KeyedPath) -> bool {
+        match (field.name_at(0), field.name_at(1)) {
+            ("status", _) if self.declared.argocd_diff.is_some() => true,
+            ("status", _) if self.key.id().is_crd() => {
+                self.comparison.compares_crd_status && field.get(&self.manifest).is_some()
+            }
+            ("status", _) => self.comparison.compares_status && field.get(&self.manifest).is_some(),
+            ("metadata", "labels" | "annotations") => field.name_at(2) != LAST_APPLIED,
+            ("metadata", "finalizers" | "ownerReferences") => self.app.tool == Tool::ArgoCd,
+            ("metadata", "name" | "namespace" | "generation" | "managedFields" | "creationTimestamp") => false,
+            ("metadata", _) => self.app.tool == Tool::ArgoCd && field.get(&self.manifest).is_some(),
+            _ => true,
+        }
+    }
+
+    /// With no dry run, only a declared value that is not empty and that the live object lacks is surely a difference.
+    fn plainly_different(&self) -> Vec<KeyedPath> {
+        let is_sure = |field: &KeyedPath| match (field.get(&self.manifest), field.get(self.live)) {
+            _ if self.is_masked() && field.name_at(0) == "data" => false,
+            (Some(declared), Some(live)) => !self.is_typed() || !is_same_amount(declared, live),
+            (Some(declared), None) => !is_empty(declared),
+            (None, _) => field.is_item() && !Ownership(self.live).is_keyed(&field.parent()),
+        };
+        differences(&self.manifest, self.live).into_iter().filter(is_sure).collect()
+    }
+
+    /// Where Argo CD expects the manifest to be stored as it is, and the server does otherwise.
+    async fn mispredicted(&self, stored: &Value) -> Result<Vec<KeyedPath>, RequestError> {
+        if self.app.diffs_server_side(self.comparison.is_server_side) {
+            return Ok(Vec::new());
+        }
+        let mut sure = Vec::new();
+        let mut unless_typed = Vec::new();
+        for field in differences(&self.manifest, stored).into_iter().filter(|field| self.is_compared(field)) {
+            match (field.get(&self.manifest), field.get(stored)) {
+                (Some(declared), Some(kept)) if is_same_amount(declared, kept) => unless_typed.push(field),
+                (Some(declared), None) if is_empty(declared) => unless_typed.push(field),
+                // Other managers may add to a list that is merged, which Argo CD leaves alone.
+                (Some(Value::Array(declared)), Some(Value::Array(kept)))
+                    if self.is_merged(&field, stored, declared, kept) => {}
+                (Some(_), _) => sure.push(field),
+                (None, Some(_)) if self.counts_addition(&field, stored) => sure.push(field),
+                (None, _) => {}
+            }
+        }
+        // A Go type evens those out, unless the manifest has a field that the type lacks.
+        if !unless_typed.is_empty() && (!self.is_typed() || self.has_unknown_field().await?) {
+            sure.append(&mut unless_typed);
+        }
+        Ok(sure)
+    }
+
+    fn is_merged(&self, list: &KeyedPath, stored: &Value, declared: &[Value], kept: &[Value]) -> bool {
+        let is_mergeable = Ownership(stored).is_keyed(list) || list.name() == "finalizers";
+        is_mergeable && declared.iter().all(|item| kept.iter().any(|other| keeps(item, other)))
+    }
+
+    /// Argo CD predicts that a list which is not merged by key is replaced with the declared one.
+    fn counts_addition(&self, field: &KeyedPath, stored: &Value) -> bool {
+        let is_server_side = self.app.applies_server_side(&self.manifest);
+        if !self.is_typed() || field.is_item() {
+            return Ownership(stored).is_in_atomic_list(field) && (is_server_side || field.is_item());
+        }
+        // It fills in the defaults of Kubernetes' own kinds, but for these.
+        let is_type_of_claim =
+            field.name_at(1) == "volumeClaimTemplates" && ["apiVersion", "kind"].contains(&field.name());
+        is_server_side && (field.name() == "divisor" || is_type_of_claim)
+    }
+
+    async fn has_unknown_field(&self) -> Result<bool, RequestError> {
+        let rehearsal = self.rehearse_create(Verb::StrictCreate).await?;
+        Ok(matches!(rehearsal, Rehearsal::Refused(message) if message.contains("unknown field")))
+    }
+
+    /// Drops what the app ignores, and names a list that is replaced whole in place of its items.
+    /// Returns whether every ignore rule could be read.
+    pub fn drop_ignored(&self, fields: &mut Vec<KeyedPath>) -> bool {
+        let rules = [&*self.app.settings().ignore_rules, &self.comparison.ignore_rules].concat();
+        let mut is_complete = true;
+        // Argo CD's own diff is already without them.
+        for version in [self.live, &self.manifest].into_iter().filter(|_| self.declared.argocd_diff.is_none()) {
+            if fields.is_empty() || rules.is_empty() {
+                break;
+            }
+            let text = version.to_string();
+            let mut ignored = Ignored::patient();
+            ignored.add(&rules, &self.key.id(), &self.resource.version, &Object::parse_leniently(&text));
+            is_complete &= !ignored.is_incomplete;
+            fields.retain(|field| {
+                let path = field.locate(version);
+                let is_absent_item = field.lists().any(|list| field.prefix(list.0.len() + 1).get(version).is_none());
+                let is_in_ignored_list =
+                    || field.lists().next().is_some_and(|list| ignored.covers(&list.locate(version)));
+                let differs_elsewhere =
+                    || ignored.without_ignored(&path, self.live) != ignored.without_ignored(&path, &self.manifest);
+                let is_covered = if is_absent_item { is_in_ignored_list() } else { ignored.covers(&path) };
+                let is_trusted =
+                    Ownership(self.live).holders(field).iter().any(|holder| ignored.trusts(holder.manager));
+                !is_covered && !is_trusted && (is_absent_item || !ignored.covers_part_of(&path) || differs_elsewhere())
+            });
+        }
+        for field in fields.iter_mut().filter(|field| field.is_item()) {
+            if !Ownership(self.live).is_keyed(&field.parent()) {
+                *field = field.parent();
+            }
+        }
+        let mut seen = HashSet::new();
+        fields.retain(|field| seen.insert(field.locate(self.live).pointer().to_string() + &field.to_string()));
+        is_complete
+    }
+
+    /// The lists in which two items have one key, each with that key.
+    pub fn duplicate_items(&self) -> Vec<(KeyedPath, String)> {
+        let mut found = Vec::new();
+        each_value(&self.manifest, &mut |list, value| {
+            if items(value).len() < 2 {
+                return;
+            }
+            let usual = KEYED_LISTS.iter().find(|(name, _)| *name == list.name() && self.is_typed());
+            let usual = || usual.map(|(_, keys)| keys.iter().map(|key| (*key).to_owned()).collect());
+            let Some(keys): Option<Vec<String>> = Ownership(self.live).list_keys(list).or_else(usual) else { return };
+            let key_of = |item: &Value| {
+                let present = keys.iter().filter(|key| !item[key].is_null() && item[key] != "TCP");
+                present.map(|key| format!("{key}={}", item[key])).collect::<Vec<_>>().join(", ")
+            };
+            let mut seen = HashSet::new();
+            found.extend(
+                items(value).iter().map(key_of).find(|key| !seen.insert(key.clone())).map(|key| (list.clone(), key)),
+            );
+        });
+        found
+    }
+}

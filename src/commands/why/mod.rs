@@ -1,0 +1,39 @@
+//! `driftgate why`: which field of an app differs from Git, who caused that, and what to change.
+//!
+//! For each object it sets three versions side by side: the manifest, the live object, and what a dry run of the
+//! manifest would store. `fields` finds what the tool counts as a difference, `cause` tells why each field differs,
+//! `refusal` why an apply fails, and `cure` puts that into words.
+
+mod additions;
+mod app;
+mod case;
+mod cause;
+mod complaint;
+mod cure;
+mod desired;
+mod fields;
+mod object;
+mod reason;
+mod refusal;
+mod rehearsal;
+mod select;
+mod session;
+
+use futures_util::{StreamExt, stream};
+use indicatif::ProgressBar;
+pub use select::Selection;
+pub use session::Session;
+
+use crate::model::difference::Answer;
+
+/// Each app examines several objects at once too. The limit on requests is the cluster's own; see `Objects`.
+const APPS_AT_A_TIME: usize = 8;
+
+pub async fn run(session: &Session, selection: &Selection, progress: &ProgressBar) -> anyhow::Result<Answer> {
+    let mut notes = Vec::new();
+    let apps = select::apps(session, selection, &mut notes).await?;
+    session.learn_argocd(&apps, &mut notes).await;
+    progress.set_length(0);
+    let explained = stream::iter(&apps).map(|state| app::explain(session, state, selection.is_named(), progress));
+    Ok(Answer { apps: explained.buffered(APPS_AT_A_TIME).collect().await, notes })
+}

@@ -1,0 +1,141 @@
+//! Dry runs of a manifest, sent the way that its tool applies it.
+
+use serde_json::{Value, json};
+
+use super::{
+    case::Case,
+    complaint::{FieldError, field_errors},
+};
+use crate::{
+    model::{
+        app::Tool,
+        keyed_path::{KeyedPath, Step, list_key},
+        kinds,
+        object::LAST_APPLIED,
+        ownership::Ownership,
+        tree::remove,
+    },
+    sources::cluster::{listing::RequestError, objects::Verb},
+};
+
+pub enum Rehearsal {
+    /// What the server would store.
+    Stored(Value),
+    /// The server's message. It may quote the manifest.
+    Refused(String),
+    /// The user may not write this object, so nothing was learned.
+    Forbidden,
+}
+
+impl Case<'_> {
+    /// The apply by which the tool compares.
+    pub async fn rehearse(&self) -> Result<Rehearsal, RequestError> {
+        if self.app.tool != Tool::ArgoCd && self.is_typed() && self.app.failure().is_none() {
+            return self.rehearse_without_unknown_fields().await;
+        }
+        if self.app.applies_server_side(&self.manifest) || self.app.diffs_server_side(self.comparison.is_server_side) {
+            return self.send(Verb::ServerSideApply, &self.manifest).await;
+        }
+        if self.live.is_null() {
+            return self.send(Verb::Create, &self.manifest).await;
+        }
+        let is_strategic = kinds::is_built_in(&self.key.group);
+        let verb = if is_strategic { Verb::StrategicMergePatch } else { Verb::MergePatch };
+        self.send(verb, &self.client_side_patch(is_strategic)).await
+    }
+
+    /// Flux drops what the Go type of a kind lacks before it compares. The server names one such field at a time.
+    async fn rehearse_without_unknown_fields(&self) -> Result<Rehearsal, RequestError> {
+        let mut manifest = self.manifest.clone();
+        loop {
+            let rehearsal = self.send(Verb::ServerSideApply, &manifest).await?;
+            let Rehearsal::Refused(message) = &rehearsal else { return Ok(rehearsal) };
+            let unknown = field_errors(message).into_iter().find(FieldError::is_unknown_field);
+            let pointer = unknown.map(|error| KeyedPath::parse(&error.field, &manifest).locate(&manifest).pointer());
+            if pointer.and_then(|pointer| remove(&mut manifest, &pointer)).is_none() {
+                return Ok(rehearsal);
+            }
+        }
+    }
+
+    pub async fn rehearse_replace(&self) -> Result<Rehearsal, RequestError> {
+        let mut manifest = self.manifest.clone();
+        json_patch::merge(
+            &mut manifest,
+            &json!({"metadata": {"resourceVersion": self.live["metadata"]["resourceVersion"]}}),
+        );
+        self.send(Verb::Replace, &manifest).await
+    }
+
+    /// The server validates a new object before it notices that the name is taken.
+    pub async fn rehearse_create(&self, verb: Verb) -> Result<Rehearsal, RequestError> {
+        self.send(verb, &self.manifest).await
+    }
+
+    async fn send(&self, verb: Verb, body: &Value) -> Result<Rehearsal, RequestError> {
+        match self.cluster().dry_run(self.resource, self.key, verb, self.field_manager(), body).await {
+            Ok(stored) => Ok(Rehearsal::Stored(stored)),
+            Err(RequestError::Api(kube::Error::Api(status)))
+                if status.code == 403 && status.message.contains(" cannot ") && status.message.contains("User \"") =>
+            {
+                Ok(Rehearsal::Forbidden)
+            }
+            // A 500 is the server's answer to a manifest that does not fit its schema, and to a webhook that is down.
+            Err(RequestError::Api(kube::Error::Api(status))) if status.code <= 500 && status.code != 401 => {
+                Ok(Rehearsal::Refused(status.message))
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// What kubectl's client-side apply sends: the manifest, and an order to remove what only the last one had.
+    fn client_side_patch(&self, is_strategic: bool) -> Value {
+        let mut patch = self.manifest.clone();
+        if let Some(previous) = self.last_applied {
+            let keyed_lists = Some(Ownership(self.live)).filter(|_| is_strategic);
+            add_removals(&mut patch, previous, &KeyedPath::default(), keyed_lists);
+        }
+        // Removing a whole map of metadata would take other people's entries along, and kubectl never does.
+        for map in ["labels", "annotations"] {
+            let previous = self.last_applied.and_then(|previous| previous["metadata"][map].as_object());
+            if let Some(slot) = patch.pointer_mut(&format!("/metadata/{map}")).filter(|slot| slot.is_null()) {
+                let keys = previous.into_iter().flat_map(|map| map.keys()).filter(|key| *key != LAST_APPLIED);
+                *slot = keys.map(|key| (key.clone(), Value::Null)).collect();
+            }
+        }
+        // A new type of strategy clears the fields of the old one.
+        let strategy = &self.manifest["spec"]["strategy"];
+        if self.key.id().is("apps", "Deployment")
+            && strategy["type"] == "Recreate"
+            && strategy["rollingUpdate"].is_null()
+        {
+            patch["spec"]["strategy"]["rollingUpdate"] = Value::Null;
+        }
+        patch
+    }
+}
+
+/// `keyed_lists` tells which lists the server merges by key. It replaces any other list whole.
+fn add_removals(patch: &mut Value, previous: &Value, path: &KeyedPath, keyed_lists: Option<Ownership<'_>>) {
+    match (patch, previous) {
+        (Value::Object(fields), Value::Object(previous)) => {
+            for (name, before) in previous {
+                let field = fields.entry(name).or_insert(Value::Null);
+                add_removals(field, before, &path.join(Step::Field(name.clone())), keyed_lists);
+            }
+        }
+        (Value::Array(items), Value::Array(previous)) => {
+            let Some(keys) = keyed_lists.and_then(|ownership| ownership.list_keys(path)) else { return };
+            // A patch merges by one field, and a port's protocol is never that.
+            let Some(merge_key) = keys.iter().find(|key| *key != "protocol") else { return };
+            for (index, before) in previous.iter().enumerate() {
+                let step = Step::item(index, list_key(&[previous]), before);
+                match items.iter_mut().find(|item| item[merge_key] == before[merge_key]) {
+                    Some(item) => add_removals(item, before, &path.join(step), keyed_lists),
+                    None => items.push(json!({"$patch": "delete", merge_key: before[merge_key]})),
+                }
+            }
+        }
+        _ => {}
+    }
+}

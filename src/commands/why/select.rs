@@ -1,0 +1,147 @@
+//! Which apps to explain: the one that is named, or all that are in trouble.
+
+use std::{collections::BTreeSet, str::FromStr};
+
+use anyhow::{anyhow, bail, ensure};
+use k8s_openapi::{
+    api::core::v1::Event,
+    jiff::{SignedDuration, Timestamp},
+};
+use kube::api::{ApiResource, ListParams};
+use serde_json::Value;
+
+use super::session::Session;
+use crate::{
+    gitops::status::AppState,
+    model::{
+        app::Tool,
+        difference::NOT_READ,
+        note::{Note, count},
+        text::inline,
+        tree::text,
+    },
+    sources::cluster::{apps, listing::RequestError, objects::Objects},
+};
+
+const TOOLS: [Tool; 3] = [Tool::ArgoCd, Tool::FluxKustomization, Tool::FluxHelmRelease];
+
+#[derive(Clone, Default)]
+pub struct Selection {
+    tool: Option<Tool>,
+    name: Option<String>,
+    pub namespace: Option<String>,
+}
+
+impl FromStr for Selection {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (kind, name) = text.split_once('/').unwrap_or(("", text));
+        let tool = match kind.split('.').next().unwrap_or_default().to_lowercase().trim_end_matches('s') {
+            "" if kind.is_empty() => None,
+            "application" | "app" => Some(Tool::ArgoCd),
+            "kustomization" | "k" => Some(Tool::FluxKustomization),
+            "helmrelease" | "hr" => Some(Tool::FluxHelmRelease),
+            _ => {
+                return Err(
+                    "expected NAME, application/NAME, kustomization/NAME or helmrelease/NAME; give a namespace with -n",
+                );
+            }
+        };
+        if name.is_empty() || !name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.')) {
+            return Err("a name has only lower-case letters, digits, `-` and `.`");
+        }
+        Ok(Self { tool, name: Some(name.to_owned()), namespace: None })
+    }
+}
+
+impl Selection {
+    pub fn is_named(&self) -> bool {
+        self.name.is_some()
+    }
+}
+
+pub async fn apps(session: &Session, selection: &Selection, notes: &mut Vec<Note>) -> anyhow::Result<Vec<AppState>> {
+    let mut found = Vec::new();
+    let mut refusals = Vec::new();
+    for tool in TOOLS.into_iter().filter(|tool| selection.tool.is_none_or(|wanted| wanted == *tool)) {
+        match list(session.home_of(tool), tool, selection).await {
+            Ok(objects) => found.extend(objects.into_iter().map(|object| AppState { tool, object })),
+            Err(cause) if cause.is_refusal() => refusals.push(cause.to_string()),
+            Err(cause) => bail!("cannot reach the cluster: {cause}"),
+        }
+    }
+    let place =
+        selection.namespace.as_ref().map(|name| format!(" in the namespace {}", inline(name))).unwrap_or_default();
+    let refusal = refusals.first().map(|cause| format!("; {cause}")).unwrap_or_default();
+    if let Some(name) = &selection.name {
+        let kind = selection
+            .tool
+            .map_or("Application, Kustomization or HelmRelease".to_owned(), |tool| apps::resource(tool).kind);
+        ensure!(!found.is_empty(), "found no {kind} named {name}{place}{refusal}");
+        let titles: Vec<_> = found.iter().map(AppState::title).collect();
+        ensure!(found.len() == 1, "{name} may mean {}; give its kind, or -n", titles.join(" or "));
+        return Ok(found);
+    }
+    ensure!(!found.is_empty(), "found no Application, Kustomization or HelmRelease{place}{refusal}");
+    notes.extend(refusals.into_iter().map(|cause| Note::new(NOT_READ, format!("some apps were not listed: {cause}"))));
+    let total = found.len();
+    let mut troubled = Vec::new();
+    for app in found {
+        if app.is_out_of_sync() || app.failure().is_some() || !reapplied(session, &app).await?.is_empty() {
+            troubled.push(app);
+        }
+    }
+    let message = format!(
+        "of {}, {} out of sync, failing or being re-applied",
+        count(total, "app"),
+        match troubled.len() {
+            1 => "1 is".to_owned(),
+            number => format!("{number} are"),
+        }
+    );
+    notes.push(Note::new("selected", message));
+    Ok(troubled)
+}
+
+async fn list(cluster: &Objects, tool: Tool, selection: &Selection) -> Result<Vec<Value>, RequestError> {
+    let resource = apps::resource(tool);
+    // RBAC answers before the router does, so a tool that is not installed would look forbidden.
+    if cluster.served(&resource.group, &resource.version, &resource.kind).await?.is_none() {
+        return Ok(Vec::new());
+    }
+    match (&selection.namespace, &selection.name) {
+        (Some(namespace), Some(name)) => Ok(cluster.get(&resource, namespace, name).await?.into_iter().collect()),
+        (namespace, name) => {
+            let params = ListParams {
+                field_selector: name.as_ref().map(|name| format!("metadata.name={name}")),
+                ..ListParams::default()
+            };
+            cluster.list(&resource, namespace.as_deref().unwrap_or_default(), params).await
+        }
+    }
+}
+
+/// What Flux keeps applying again, by its Events. Each is `Kind/namespace/name`.
+pub async fn reapplied(session: &Session, app: &AppState) -> anyhow::Result<BTreeSet<String>> {
+    if app.tool == Tool::ArgoCd {
+        return Ok(BTreeSet::new());
+    }
+    let selector = format!("involvedObject.uid={}", text(&app.object["metadata"]["uid"]));
+    let resource = ApiResource::erase::<Event>(&());
+    let events = session.cluster.list(&resource, app.namespace(), ListParams::default().fields(&selector)).await;
+    let events = match events {
+        Err(cause) if cause.is_refusal() => Vec::new(),
+        events => events.map_err(|cause| anyhow!("cannot list Events: {cause}"))?,
+    };
+    // An Event that is much older than the last reconciliation is about a fight that has ended.
+    let time = |value: &Value| text(value).parse::<Timestamp>().ok();
+    let reconciled = time(&app.status()["history"][0]["lastReconciled"]);
+    let is_current = |event: &Value| match (time(&event["lastTimestamp"]), reconciled) {
+        (Some(seen), Some(reconciled)) => reconciled.duration_since(seen) < SignedDuration::from_secs(30),
+        _ => true,
+    };
+    let repeated = events.iter().filter(|event| event["count"].as_u64() > Some(1) && is_current(event));
+    let object = |line: &str| Some(line.strip_suffix(" configured").or(line.strip_suffix(" created"))?.to_owned());
+    Ok(repeated.flat_map(|event| text(&event["message"]).lines().filter_map(object)).collect())
+}

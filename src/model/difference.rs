@@ -1,0 +1,118 @@
+//! What `driftgate why` reports: one field that differs from Git, and its cause.
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::{note::Note, object::ObjectKey};
+
+/// The reason of a note about something that could not be read.
+pub const NOT_READ: &str = "not-read";
+/// The reason of a note about something that could not be compared, so that finding no difference proves nothing.
+pub const NOT_COMPARED: &str = "not-compared";
+
+/// In the order of a report: what needs a change in Git comes before what the next sync settles.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    Invalid,
+    Immutable,
+    Leftover,
+    DuplicateKey,
+    TwoOwners,
+    UnstableRender,
+    ChangedByController,
+    ChangedByAdmission,
+    ChangedByHand,
+    Dropped,
+    Defaulted,
+    Normalized,
+    Extra,
+    Missing,
+    Pending,
+    Unknown,
+}
+
+impl Cause {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Invalid => "invalid",
+            Self::Immutable => "immutable",
+            Self::Leftover => "leftover",
+            Self::DuplicateKey => "duplicate-key",
+            Self::TwoOwners => "two-owners",
+            Self::UnstableRender => "unstable-render",
+            Self::ChangedByController => "changed-by-controller",
+            Self::ChangedByAdmission => "changed-by-admission",
+            Self::ChangedByHand => "changed-by-hand",
+            Self::Dropped => "dropped",
+            Self::Defaulted => "defaulted",
+            Self::Normalized => "normalized",
+            Self::Extra => "extra",
+            Self::Missing => "missing",
+            Self::Pending => "pending",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub fn fails_an_apply(self) -> bool {
+        matches!(self, Self::Invalid | Self::Immutable | Self::Leftover | Self::DuplicateKey | Self::TwoOwners)
+    }
+}
+
+impl Serialize for Cause {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Difference {
+    pub app: String,
+    #[serde(flatten)]
+    pub object: ObjectKey,
+    /// A JSON pointer. Empty for the whole object.
+    pub path: String,
+    /// The same with list items named by their keys.
+    #[serde(skip)]
+    pub field: String,
+    pub cause: Cause,
+    pub manager: Option<String>,
+    /// In RFC 3339.
+    pub time: Option<String>,
+    pub desired: Value,
+    pub live: Value,
+    /// What happened, with no final full stop.
+    pub message: String,
+    pub cure: String,
+    /// One entry for the tool's ignore list, unless ignoring is the wrong cure.
+    pub ignore: Option<Value>,
+    /// Where in the app that entry goes.
+    #[serde(skip)]
+    pub ignore_setting: &'static str,
+}
+
+/// What was found about one app.
+#[derive(Debug)]
+pub struct Explained {
+    /// Such as `Application argocd/shop`, safe to print.
+    pub title: String,
+    /// What its tool says of it, such as `is OutOfSync`.
+    pub verdict: String,
+    pub differences: Vec<Difference>,
+    pub notes: Vec<Note>,
+}
+
+pub struct Answer {
+    pub apps: Vec<Explained>,
+    /// Those that are about no single app.
+    pub notes: Vec<Note>,
+}
+
+impl Answer {
+    pub fn differences(&self) -> impl Iterator<Item = &Difference> {
+        self.apps.iter().flat_map(|app| &app.differences)
+    }
+
+    pub fn has_note(&self, reason: &str) -> bool {
+        self.apps.iter().flat_map(|app| &app.notes).chain(&self.notes).any(|note| note.reason == reason)
+    }
+}

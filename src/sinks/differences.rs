@@ -1,0 +1,120 @@
+//! The answer of `why`, as text and as JSON.
+
+use anstyle::{AnsiColor, Style};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::report::notes;
+use crate::model::{
+    difference::{Answer, Difference, NOT_COMPARED, NOT_READ},
+    note::{Note, count},
+    text::one_line,
+};
+
+const BOLD: Style = Style::new().bold();
+const CAUSE: Style = AnsiColor::Yellow.on_default();
+/// A longer value is cut in the text. The JSON has all of it.
+const MAX_VALUE_CHARS: usize = 100;
+
+pub fn json(answer: &Answer) -> Value {
+    json!({"differences": answer.differences().collect::<Vec<_>>(), "notes": all_notes(answer)})
+}
+
+/// For one app: by object.
+pub fn by_object(answer: &Answer, now: Timestamp) -> String {
+    let mut out = String::new();
+    for app in &answer.apps {
+        out += &format!("{BOLD}{} {}{BOLD:#}\n\n", app.title, app.verdict);
+        for rows in app.differences.chunk_by(|a, b| a.object == b.object) {
+            out += &format!("{BOLD}{}{BOLD:#}\n", object_of(&rows[0]));
+            out.extend(rows.iter().map(|row| describe(row, "  ", now)));
+            out += "\n";
+        }
+        out += &notes(&app.notes);
+    }
+    out + &notes(&answer.notes) + &summary(answer)
+}
+
+/// For all apps: by cause.
+pub fn by_cause(answer: &Answer, now: Timestamp) -> String {
+    let mut rows: Vec<_> =
+        answer.apps.iter().flat_map(|app| app.differences.iter().map(|row| (&app.title, row))).collect();
+    rows.sort_by_key(|(_, row)| row.cause);
+    let mut out = String::new();
+    for of_cause in rows.chunk_by(|a, b| a.1.cause == b.1.cause) {
+        out += &format!("{BOLD}{}{BOLD:#} ({})\n", of_cause[0].1.cause.as_str(), count(of_cause.len(), "difference"));
+        for of_object in of_cause.chunk_by(|a, b| a.0 == b.0 && a.1.object == b.1.object) {
+            out += &format!("  {}: {}\n", of_object[0].0, object_of(of_object[0].1));
+            out.extend(of_object.iter().map(|(_, row)| describe(row, "    ", now)));
+        }
+        out += "\n";
+    }
+    out + &notes(&all_notes(answer)) + &summary(answer)
+}
+
+/// Each note about an app starts with its title.
+fn all_notes(answer: &Answer) -> Vec<Note> {
+    let of_apps = answer
+        .apps
+        .iter()
+        .flat_map(|app| app.notes.iter().map(|note| (note.reason, format!("{}: {}", app.title, note.message))));
+    let of_run = answer.notes.iter().map(|note| (note.reason, note.message.clone()));
+    of_apps.chain(of_run).map(|(reason, message)| Note::new(reason, message)).collect()
+}
+
+fn object_of(row: &Difference) -> String {
+    if row.object.kind.is_empty() { "The app as a whole".to_owned() } else { row.object.id().to_string() }
+}
+
+fn describe(row: &Difference, indent: &str, now: Timestamp) -> String {
+    let mut lines = Vec::new();
+    match (&*row.field, &row.desired, &row.live) {
+        ("", ..) => {}
+        (field, Value::Null, Value::Null) => lines.push(field.to_owned()),
+        (field, desired, live) => lines.push(format!("{field}   Git {}, live {}", short(desired), short(live))),
+    }
+    let inner = if lines.is_empty() { "" } else { "  " };
+    let when = row.time.as_deref().and_then(|time| ago(time, now)).map(|ago| format!(", {ago}")).unwrap_or_default();
+    lines.push(format!("{inner}{}{when} {CAUSE}[{}]{CAUSE:#}", one_line(&row.message), row.cause.as_str()));
+    lines.push(format!("{inner}{}", one_line(&row.cure)));
+    if let Some(entry) = &row.ignore {
+        lines.extend(as_yaml(row.ignore_setting, entry).into_iter().map(|line| format!("    {line}")));
+    }
+    lines.iter().map(|line| format!("{indent}{line}\n")).collect()
+}
+
+fn short(value: &Value) -> String {
+    let text = if value.is_null() { "absent".to_owned() } else { one_line(&value.to_string()) };
+    match text.char_indices().nth(MAX_VALUE_CHARS) {
+        Some((cut, _)) => format!("{}...", &text[..cut]),
+        None => text,
+    }
+}
+
+/// The entry under its setting, to paste into the app's `spec`. JSON is valid YAML, so each value stays as it is.
+fn as_yaml(setting: &str, entry: &Value) -> Vec<String> {
+    let mut lines: Vec<_> =
+        setting.split('.').skip(1).enumerate().map(|(depth, key)| format!("{}{key}:", "  ".repeat(depth))).collect();
+    let indent = "  ".repeat(lines.len());
+    for (index, (key, value)) in entry.as_object().into_iter().flatten().enumerate() {
+        lines.push(format!("{indent}{} {key}: {}", if index == 0 { '-' } else { ' ' }, one_line(&value.to_string())));
+    }
+    lines
+}
+
+fn ago(time: &str, now: Timestamp) -> Option<String> {
+    let seconds = usize::try_from(now.duration_since(time.parse().ok()?).as_secs()).unwrap_or(0);
+    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1, "second"));
+    Some(format!("{} ago", count(seconds / size, unit)))
+}
+
+fn summary(answer: &Answer) -> String {
+    let is_partial = answer.has_note(NOT_READ) || answer.has_note(NOT_COMPARED);
+    let text = match (answer.differences().count(), is_partial) {
+        (0, false) => "No differences.".to_owned(),
+        (0, true) => "No differences in what could be compared; the notes say what could not.".to_owned(),
+        (total, _) => format!("{}.", count(total, "difference")),
+    };
+    format!("{BOLD}{text}{BOLD:#}\n")
+}

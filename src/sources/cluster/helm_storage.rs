@@ -1,0 +1,55 @@
+//! The manifest of a HelmRelease, from the Secret in which Helm keeps it. The release's values are not looked at.
+
+use std::io::Read;
+
+use anyhow::{Context, anyhow};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::read::GzDecoder;
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::ApiResource;
+use serde::Deserialize;
+
+use super::objects::Objects;
+use crate::{
+    gitops::status::AppState,
+    model::tree::{items, text},
+};
+
+/// A Secret holds 1 MiB, and manifests compress by a factor of twenty or so.
+const MAX_RELEASE_BYTES: u64 = 128 << 20;
+
+#[derive(Deserialize)]
+pub struct Release {
+    #[serde(default)]
+    pub manifest: String,
+    pub version: u64,
+    #[serde(skip)]
+    pub has_failed: bool,
+}
+
+/// The revision that failed, if the HelmRelease is failing, and otherwise the latest. `None` if none was stored.
+pub async fn release(cluster: &Objects, app: &AppState) -> anyhow::Result<Option<Release>> {
+    let history = items(&app.status()["history"]);
+    // A rollback stores the old manifest once more, after the one that failed.
+    let failed =
+        history.iter().take(2).find(|revision| revision["status"] == "failed").filter(|_| app.failure().is_some());
+    let Some(revision) = failed.or(history.first()) else {
+        return Ok(None);
+    };
+    let name = format!("sh.helm.release.v1.{}.v{}", text(&revision["name"]), revision["version"]);
+    let namespace = app.status()["storageNamespace"].as_str().unwrap_or(app.namespace());
+    let secret = cluster.get(&ApiResource::erase::<Secret>(&()), namespace, &name).await;
+    let Some(secret) = secret.map_err(|cause| anyhow!("cannot read Helm's release Secret: {cause}"))? else {
+        return Ok(None);
+    };
+    let release = decode(text(&secret["data"]["release"])).context("Helm's release Secret holds no release")?;
+    Ok(Some(Release { has_failed: failed.is_some(), ..release }))
+}
+
+/// Helm compresses the release and encodes it in base64, and the API server encodes it again.
+fn decode(data: &str) -> Option<Release> {
+    let compressed = BASE64_STANDARD.decode(BASE64_STANDARD.decode(data).ok()?).ok()?;
+    let mut json = Vec::new();
+    GzDecoder::new(&compressed[..]).take(MAX_RELEASE_BYTES).read_to_end(&mut json).ok()?;
+    serde_json::from_slice(&json).ok()
+}
