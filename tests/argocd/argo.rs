@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    net::{Ipv4Addr, TcpStream},
+    net::{Ipv4Addr, TcpListener, TcpStream},
     ops::Deref,
     path::{Path, PathBuf},
     process::Command,
@@ -67,6 +67,7 @@ impl Argo {
         for (name, target) in [
             (CONTROLLER, binary()),
             ("argocd-repo-server", binary()),
+            ("argocd-server", binary()),
             ("helm", tools::HELM_3.path()),
             ("kustomize", tools::KUSTOMIZE.path()),
         ] {
@@ -111,6 +112,48 @@ impl Argo {
         self.controllers.push(process);
     }
 
+    /// Starts the API server, and logs in with the `argocd` command.
+    pub fn serve_api(&self) -> ApiServer {
+        self.define(&crd("argoproj.io/v1alpha1", "ApplicationSet", "Namespaced", json!({})));
+        // Its REST gateway calls its own gRPC port on `localhost`, so it cannot have an address of its own.
+        let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap();
+        let authority = pki::Authority::default();
+        let pair = authority.issue(address.ip());
+        let tls = json!({"stringData": {"tls.crt": pair.cert, "tls.key": pair.key}});
+        self.api.create(&merged(&object("v1", "Secret", "argocd", "argocd-server-tls"), tls)).succeeded();
+        let mut command = program(&self.home, "argocd-server", self.ip);
+        command
+            .env("KUBECONFIG", self.kubeconfig_for("argocd-server", &self.token("argocd", CONTROLLER), "argocd"))
+            .env("ARGOCD_FAKE_IN_CLUSTER", "true")
+            .args([
+                format!("--address={}", address.ip()),
+                format!("--metrics-address={}", self.ip),
+                format!("--repo-server={}:28081", self.ip),
+            ])
+            .args([&format!("--port={}", address.port()), "--metrics-port=0"]);
+        let mut process = Process::spawn(&mut command, self.home.path("server.log"));
+        let config_dir = self.home.path("login");
+        process.wait_until("a login", || {
+            let Some(secret) = self.api.find(&object("v1", "Secret", "argocd", "argocd-initial-admin-secret")) else {
+                return false;
+            };
+            let mut login = Command::new(binary());
+            login.env_clear().env("HOME", self.home.root()).env("ARGOCD_CONFIG_DIR", &config_dir);
+            login.args([
+                "login",
+                &address.to_string(),
+                "--insecure",
+                "--skip-test-tls",
+                "--username=admin",
+                "--password",
+            ]);
+            run(login.arg(pki::from_base64(text(&secret["data"]["password"]))), "").ok
+        });
+        let login = documents(&std::fs::read_to_string(format!("{config_dir}/config")).unwrap()).remove(0);
+        let token = text(&login["users"][0]["auth-token"]).to_owned();
+        ApiServer { _process: process, config_dir, address: address.to_string(), token, ca: authority.pem() }
+    }
+
     /// Installs driftgate, failing closed so that no call can go missing.
     pub fn protect(&self, values: Value) -> (Driftgate, Release) {
         let (pod, release) = gitops::protect(self, BINARY, values);
@@ -141,6 +184,42 @@ impl Argo {
         });
         let object = merged(&merged(&application("argocd", name, &[]), json!({"spec": spec})), extra);
         App { argo: self, object, name: name.to_owned() }
+    }
+}
+
+pub struct ApiServer {
+    _process: Process,
+    /// Where `argocd login` has left its config file.
+    config_dir: String,
+    pub address: String,
+    pub token: String,
+    pub ca: String,
+}
+
+impl ApiServer {
+    /// The two sides of the diff that Argo CD shows for each object: what a sync would give, and the live object.
+    pub fn diffs(&self, app: &str) -> Vec<[Value; 2]> {
+        let url = format!("https://{}/api/v1/applications/{app}/managed-resources", self.address);
+        let authorization = format!("Bearer {}", self.token);
+        let answer =
+            http::Client::new(Some(&self.ca), None).send("GET", &url, &[("authorization", &authorization)], b"");
+        let sides =
+            |item: &Value| ["predictedLiveState", "normalizedLiveState"].map(|side| text(&item[side]).parse().unwrap());
+        items(&answer.succeeded().json()["items"]).iter().map(sides).collect()
+    }
+
+    /// The `argocd` command, logged in.
+    pub fn argocd(&self, arguments: &[&str]) -> Outcome {
+        let mut command = Command::new(binary());
+        command.env_clear().env("HOME", &self.config_dir);
+        run(command.env("ARGOCD_CONFIG_DIR", &self.config_dir).args(arguments), "")
+    }
+
+    /// `driftgate why`, with that login.
+    pub fn why(&self, cluster: &Cluster) -> Command {
+        let mut command = why::command(cluster, BINARY);
+        command.env("ARGOCD_CONFIG_DIR", &self.config_dir);
+        command
     }
 }
 

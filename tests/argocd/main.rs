@@ -8,6 +8,7 @@ mod harmless;
 mod outage;
 mod refusals;
 mod two_owners;
+mod why;
 
 /// Runs first and alone, while there still is a network to install from.
 #[test]

@@ -25,8 +25,7 @@ struct Strict {
 
 static STRICT: LazyLock<Strict> = LazyLock::new(|| {
     let cluster = Cluster::start().with_controllers();
-    let flux_crds = [KUSTOMIZATION, HELM_RELEASE].map(|(version, kind)| crd(version, kind, "Namespaced", json!({})));
-    argocd_crds().iter().chain(&generator_crds()).chain(&flux_crds).for_each(|crd| cluster.define(crd));
+    argocd_crds().iter().chain(&generator_crds()).chain(&flux_crds()).for_each(|crd| cluster.define(crd));
     cluster.namespace("flux-system");
     let settings = json!({"data": {
         "application.resourceTrackingMethod": "label",

@@ -28,3 +28,4 @@ mod safety;
 mod server;
 mod severity;
 mod status;
+mod why;

@@ -64,6 +64,18 @@ impl<'a> App<'a> {
 
     /// Makes `manifests` all that the app declares, commits, and reconciles.
     pub fn deploy(&self, manifests: &[Value]) -> Outcome {
+        self.commit_manifests(manifests);
+        self.reconcile()
+    }
+
+    /// The same for manifests that Flux cannot even build, which it tries again for ever.
+    pub fn fail_to_build(&self, manifests: &[Value], words: &str) {
+        self.commit_manifests(manifests);
+        self.request_reconcile(&self.object);
+        wait_until(words, || text(&self.condition("Ready")["message"]).contains(words));
+    }
+
+    fn commit_manifests(&self, manifests: &[Value]) {
         if self.kind == Kind::HelmRelease {
             self.repository.write(&format!("{FOLDER}/Chart.yaml"), "apiVersion: v2\nname: app\nversion: 1.0.0\n");
             self.repository.write_manifests(&format!("{FOLDER}/templates/all.yaml"), manifests);
@@ -71,7 +83,6 @@ impl<'a> App<'a> {
             self.repository.write_manifests(&format!("{FOLDER}/all.yaml"), manifests);
         }
         self.commit();
-        self.reconcile()
     }
 
     /// Commits what was written to the repository, and waits until source-controller has fetched it.

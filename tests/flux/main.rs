@@ -8,6 +8,7 @@ mod helm_releases;
 mod kustomizations;
 mod outage;
 mod two_owners;
+mod why;
 
 /// Runs first and alone, while there still is a network to install from.
 #[test]

@@ -27,6 +27,17 @@ fn argo_cds_pointers_expressions_and_managers_are_honoured() {
 }
 
 #[test]
+fn what_any_app_ignores_on_a_crd_is_honoured_since_argo_cd_marks_none() {
+    let definition = labelled(&labelled(&clean_crd("unmarked"), "injected", "no"), "declared", "yes");
+    let name = &definition["metadata"]["name"];
+    let rule = json!({"group": "apiextensions.k8s.io", "kind": "*", "name": name, "jsonPointers": ["/metadata/labels/injected"]});
+    let app = App::new(Tool::ArgoCdServerSide, "unmarked", ignoring(rule));
+    app.account().manager("argocd-controller").apply(&definition).admitted();
+    STRICT.api.patch(&definition, labelled(&json!({}), "injected", "yes")).admitted();
+    STRICT.api.patch(&definition, labelled(&json!({}), "declared", "no")).warned_by(CHANGED);
+}
+
+#[test]
 fn fluxs_ignore_rules_are_honoured() {
     let rules = json!([
         {"paths": ["/spec/replicas"], "target": {"kind": "Deployment"}},

@@ -114,6 +114,11 @@ impl Api {
         self.send("PATCH", &path(object), MERGE_PATCH, patch)
     }
 
+    /// `kind` is `merge-patch`, `strategic-merge-patch` or `json-patch`.
+    pub fn patch_as(&self, object: &Value, kind: &str, patch: Value) -> Outcome {
+        self.send("PATCH", &path(object), &format!("application/{kind}+json"), patch)
+    }
+
     pub fn patch_status(&self, object: &Value, status: Value) -> Outcome {
         self.send("PATCH", &(path(object) + "/status"), MERGE_PATCH, serde_json::json!({"status": status}))
     }

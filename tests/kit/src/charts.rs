@@ -49,6 +49,13 @@ impl Chart {
     }
 }
 
+/// Charts with a webhook often ask cert-manager for its certificate.
+pub fn prepare(cluster: &Cluster) {
+    for kind in ["Certificate", "Issuer"] {
+        cluster.define(&crd("cert-manager.io/v1", kind, "Namespaced", json!({})));
+    }
+}
+
 /// Runs `scenario` for each chart, prints a line for each, and fails at the end if any failed or was refused.
 pub fn try_each(
     cluster: &Cluster,
@@ -56,10 +63,7 @@ pub fn try_each(
     charts: &[Chart],
     scenario: impl Fn(&Chart) -> Result<(), String>,
 ) {
-    // Charts with a webhook often ask cert-manager for its certificate.
-    for kind in ["Certificate", "Issuer"] {
-        cluster.define(&crd("cert-manager.io/v1", kind, "Namespaced", json!({})));
-    }
+    prepare(cluster);
     let count = |action| driftgate.metrics().sum("driftgate_findings_total", &[("action", action)]);
     let mut failed = Vec::new();
     for chart in charts {

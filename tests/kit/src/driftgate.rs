@@ -51,7 +51,8 @@ impl Driftgate {
         driftgate.wait_until_synced();
         for (kind, path) in [("MutatingWebhookConfiguration", "mutate"), ("ValidatingWebhookConfiguration", "validate")]
         {
-            register(cluster, kind, &format!("https://{}/{path}", driftgate.address), &driftgate.ca);
+            let url = format!("https://{}/{path}", driftgate.address);
+            register(cluster, kind, ["unfiltered", "everything.driftgate.io"], &url, &driftgate.ca);
             wait_until("the API server to call the webhook", || {
                 cluster.api.dry_run().create(&with_status(&workload("Deployment", "default", "probe"), json!({})));
                 driftgate.metrics().sum("driftgate_reviews_total", &[("endpoint", path)]) > 0.0
@@ -97,15 +98,15 @@ impl Driftgate {
     }
 }
 
-/// Registers `url` for every operation on every resource and subresource.
-pub fn register(cluster: &Cluster, kind: &str, url: &str, ca: &str) {
+/// Registers `url` for every operation on every resource and subresource, under the names of a configuration and a webhook.
+pub fn register(cluster: &Cluster, kind: &str, [configuration, webhook]: [&str; 2], url: &str, ca: &str) {
     let webhook = json!({
-        "name": "everything.driftgate.io", "admissionReviewVersions": ["v1"], "sideEffects": "NoneOnDryRun",
+        "name": webhook, "admissionReviewVersions": ["v1"], "sideEffects": "NoneOnDryRun",
         "failurePolicy": "Fail", "timeoutSeconds": 30,
         "clientConfig": {"url": url, "caBundle": pki::to_base64(ca)},
         "rules": [{"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*/*"], "operations": ["*"]}],
     });
-    let configuration = object("admissionregistration.k8s.io/v1", kind, "", "unfiltered");
+    let configuration = object("admissionregistration.k8s.io/v1", kind, "", configuration);
     cluster.api.create(&merged(&configuration, json!({"webhooks": [webhook]}))).succeeded();
 }
 

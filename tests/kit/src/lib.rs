@@ -5,12 +5,14 @@
 mod api;
 pub mod charts;
 mod cluster;
+pub mod drift;
 mod driftgate;
 pub mod git;
 mod git_server;
 pub mod gitops;
 pub mod http;
 pub mod measure;
+pub mod mutator;
 pub mod objects;
 mod outcome;
 pub mod pki;
@@ -20,6 +22,7 @@ pub mod raw;
 mod release;
 mod service;
 pub mod tools;
+pub mod why;
 
 use std::time::{Duration, Instant};
 

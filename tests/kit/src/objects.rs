@@ -96,6 +96,12 @@ pub fn argocd_crds() -> [Value; 2] {
     ["Application", "AppProject"].map(|kind| crd("argoproj.io/v1alpha1", kind, "Namespaced", json!({})))
 }
 
+/// Flux's kinds of app, with no schema and no status subresource.
+pub fn flux_crds() -> [Value; 2] {
+    let kinds = [("kustomize.toolkit.fluxcd.io/v1", "Kustomization"), ("helm.toolkit.fluxcd.io/v2", "HelmRelease")];
+    kinds.map(|(version, kind)| crd(version, kind, "Namespaced", json!({})))
+}
+
 pub fn application(namespace: &str, name: &str, sync_options: &[&str]) -> Value {
     merged(
         &object("argoproj.io/v1alpha1", "Application", namespace, name),
