@@ -20,8 +20,9 @@ fn main() {
     copies(&cluster);
     edit(&cluster);
     moved(&before, &driftgate.metrics());
-    drop((driftgate, release, cluster));
     namespace(&binary);
+    explain(&cluster, &binary);
+    drop((driftgate, release, cluster));
     println!("\nDone. Everything that was started has been stopped and removed.");
 }
 
@@ -67,6 +68,17 @@ fn edit(cluster: &Cluster) {
     let mut kubectl = cluster.client(tools::KUBECTL);
     kubectl.env("KUBE_EDITOR", "/bin/sed -i /image:.example/s/main:1/main:hotfix/");
     said(&run(kubectl.args(["edit", "deployment/web", "-n", "shop"]), "").warned_by("declared-field-changed"));
+}
+
+/// There is no Argo CD here, so the demo writes the Application and its status.
+fn explain(cluster: &Cluster, binary: &str) {
+    step("driftgate why shop", "the app of that Deployment is now OutOfSync");
+    argocd_crds().iter().for_each(|crd| cluster.define(crd));
+    let web = json!({"group": "apps", "version": "v1", "kind": "Deployment", "namespace": "shop", "name": "web", "status": "OutOfSync"});
+    let status = json!({"sync": {"status": "OutOfSync"}, "resources": [web]});
+    cluster.api.create(&with_status(&application(cluster.namespace("argocd"), "shop", &[]), status)).succeeded();
+    let answer = run(why::command(cluster, binary).arg("shop"), "").failed_with("changed by hand");
+    answer.output.lines().for_each(|line| println!("   {line}"));
 }
 
 fn namespace(binary: &str) {
