@@ -46,9 +46,17 @@ fn why_explains_what_is_out_of_sync_and_nothing_else() {
         argo.repository.copy_in(chart.versions.last().unwrap(), &chart.name);
         argo.repository.commit();
         let has_synced = app.sync_with(json!({"syncStrategy": {"apply": {}}})).ok;
-        // Argo CD's cache of the cluster has to catch up with the sync.
-        let is_synced = has_synced && (0..3).any(|_| app.refresh()["sync"]["status"] == "Synced");
-        let mut causes = why::causes(&why::ask(server.why(&argo).args(["-n", "argocd"]), &chart.name, &[]));
+        // Argo CD's cache of the cluster has to catch up with the sync, and until then it shows what `why` cannot find.
+        let mut is_synced = false;
+        let mut causes = Vec::new();
+        for _ in 0..10 {
+            is_synced = app.refresh()["sync"]["status"] == "Synced" && has_synced;
+            causes = why::causes(&why::ask(server.why(&argo).args(["-n", "argocd"]), &chart.name, &[]));
+            if causes.is_empty() == is_synced && !causes.iter().any(|cause| cause.starts_with("unknown")) {
+                break;
+            }
+            std::thread::sleep(std::time::Duration::from_secs(2));
+        }
         if is_synced {
             argo.api.create(&merged(&app.object, json!({"metadata": {"namespace": "unwatched"}}))).succeeded();
             let manifests = documents(&server.argocd(&["app", "manifests", &chart.name]).succeeded().output);

@@ -9,11 +9,12 @@ use super::{
 use crate::{
     model::{
         app::Tool,
+        compare::keeps,
         keyed_path::{KeyedPath, Step, list_key},
         kinds,
         object::LAST_APPLIED,
         ownership::Ownership,
-        tree::remove,
+        tree::{items, remove},
     },
     sources::cluster::{listing::RequestError, objects::Verb},
 };
@@ -95,6 +96,9 @@ impl Case<'_> {
             let keyed_lists = Some(Ownership(self.live)).filter(|_| is_strategic);
             add_removals(&mut patch, previous, &KeyedPath::default(), keyed_lists);
         }
+        if is_strategic {
+            drop_unchanged_lists(&mut patch, self.live);
+        }
         // Removing a whole map of metadata would take other people's entries along, and kubectl never does.
         for map in ["labels", "annotations"] {
             let previous = self.last_applied.and_then(|previous| previous["metadata"][map].as_object());
@@ -112,6 +116,38 @@ impl Case<'_> {
             patch["spec"]["strategy"]["rollingUpdate"] = Value::Null;
         }
         patch
+    }
+}
+
+/// kubectl sends only what differs. That matters where two items share a merge key, as port 53 does for TCP and UDP.
+fn drop_unchanged_lists(patch: &mut Value, live: &Value) {
+    match patch {
+        Value::Object(fields) => fields.retain(|name, field| {
+            let is_unchanged = field.is_array() && keeps(field, &live[name]) && !has_removals(field);
+            drop_unchanged_lists(field, &live[name]);
+            !is_unchanged
+        }),
+        // Only a container is sure to be merged, so that what its patch leaves out stays.
+        Value::Array(containers) => {
+            for container in containers.iter_mut().filter(|item| item["image"].is_string() && item["ports"].is_array())
+            {
+                let counterpart =
+                    items(live).iter().find(|other| other["name"] == container["name"]).unwrap_or(&Value::Null);
+                if keeps(&container["ports"], &counterpart["ports"]) && !has_removals(&container["ports"]) {
+                    json_patch::merge(container, &json!({"ports": null}));
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn has_removals(patch: &Value) -> bool {
+    match patch {
+        Value::Null => true,
+        Value::Object(fields) => fields.values().any(has_removals),
+        Value::Array(items) => items.iter().any(has_removals),
+        _ => false,
     }
 }
 

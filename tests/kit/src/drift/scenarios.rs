@@ -145,7 +145,7 @@ pub fn all(prefix: &str) -> Vec<Scenario> {
             )
         }),
         ("harmless-defaults", |name| {
-            let spelled = json!({"resources": {"requests": {"cpu": "1000m"}}, "ports": [{"containerPort": 80}], "args": [], "tty": false});
+            let spelled = json!({"resources": {"requests": {"cpu": "1000m"}}, "ports": [{"name": "tcp", "containerPort": 53}, {"name": "udp", "containerPort": 53, "protocol": "UDP"}], "args": [], "tty": false});
             scenario(name, vec![web(name, spelled), route(name, json!({"rules": [{"path": "/"}]}))], "", Cure::Sync)
         }),
         ("misplaced", |name| {
