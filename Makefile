@@ -1,7 +1,7 @@
 CARGO ?= cargo
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: demo test test-argocd test-flux test-charts bench fuzz lint fmt docs
+.PHONY: demo test test-argocd test-flux test-charts bench fuzz lint fmt docs kinds
 
 demo: ## Show the rules at work on a throw-away control plane
 	$(CARGO) build --locked --bin driftgate --example demo
@@ -23,7 +23,7 @@ test-flux: ## Scenarios against the Flux controllers in FLUX_BIN, with the CRDs 
 	$(ISOLATE) $(CARGO) test --locked --offline --features flux-tests --test flux -- --show-output $(ONLY)
 
 test-charts: ## Install and upgrade everything in CHARTS_DIR with Argo CD, Flux and Helm
-	$(MAKE) test-argocd test-flux ONLY='--ignored charts::'
+	$(MAKE) test-argocd test-flux ONLY='--ignored charts'
 
 bench: ## Every benchmark, or those named in ONLY
 	$(CARGO) bench --locked --bench '*' -- $(ONLY)
@@ -46,3 +46,6 @@ fmt: ## Format the source
 docs: ## Regenerate the rules page, the README's table, the chart's share of the rules, and the rules' snapshots
 	UPDATE_DOCS=1 $(CARGO) test --locked --lib generated
 	UPDATE_DOCS=1 $(CARGO) test --locked --test e2e rules::every_rule
+
+kinds: ## Regenerate the table of Kubernetes' own kinds from the tests' API server
+	UPDATE_DOCS=1 $(CARGO) test --locked --lib generated::kinds

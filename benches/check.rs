@@ -1,7 +1,7 @@
-//! `driftgate check` beside `kustomize build`, on 5,000 manifests, and alone on ten times as many.
+//! `driftgate check` on 5,000 manifests and on ten times as many, and `check --render` beside the renders alone.
 //! Then single large documents at two sizes, where ten times the input should take about ten times as long.
 
-use std::process::Command;
+use std::{env, process::Command};
 
 use serde_json::{Map, Value, json};
 use testkit::{measure::*, objects::*, *};
@@ -74,6 +74,9 @@ fn main() {
     if is_selected("check") {
         many_manifests();
     }
+    if is_selected("render") {
+        rendering();
+    }
     if is_selected("documents") {
         large_documents();
     }
@@ -87,12 +90,58 @@ fn many_manifests() {
     };
     let check = |folder| command(Command::new(env!("CARGO_BIN_EXE_driftgate")), "check", folder);
     assert!(run(&mut check(&small), "").output.contains("checked 5000 objects in 100 files\n500 findings"));
+    let mut commands =
+        vec![("`driftgate check`, 5,000", check(&small), 1), ("`driftgate check`, 50,000", check(&large), 1)];
+    commands.extend(
+        env::var_os("BENCH_BASELINE")
+            .map(|other| ("the baseline, 50,000", command(Command::new(other), "check", &large), 1)),
+    );
+    compare_commands("Manifests", &mut commands);
+}
+
+/// `count` overlays of one base, and as many charts, each with fifty objects.
+fn repository(count: usize) -> Scratch {
+    let (base, repository) = (folder(50), Scratch::default());
+    let manifests = std::fs::read_to_string(base.path("0.yaml")).expect("a file");
+    repository.write("base/all.yaml", &manifests);
+    repository.write("base/kustomization.yaml", "resources: [all.yaml]");
+    for index in 0..count {
+        repository.write(
+            &format!("overlays/{index}/kustomization.yaml"),
+            format!("{{resources: [../../base], namespace: n{index}}}"),
+        );
+        repository.write(&format!("charts/{index}/Chart.yaml"), "{apiVersion: v2, name: shop, version: 1.0.0}");
+        repository.write(
+            &format!("charts/{index}/templates/all.yaml"),
+            manifests.replace("name: object", "name: {{ .Release.Name }}"),
+        );
+    }
+    repository
+}
+
+/// Beside the same renders alone, as many at a time.
+fn rendering() {
+    let path = env::join_paths(
+        env::split_paths(&tools::path_with(&[tools::HELM_4, tools::KUSTOMIZE]))
+            .chain(["/usr/bin".into(), "/bin".into()]),
+    );
+    let in_repository = |program: &str, arguments: &[&str], repository: &Scratch| {
+        let mut command = Command::new(program);
+        command.env("PATH", path.as_ref().expect("a PATH")).current_dir(repository.root()).args(arguments);
+        command
+    };
+    let script = "{ printf 'kustomize build %s\\n' overlays/*; printf 'helm template %s\\n' charts/*; } | xargs -P $(nproc) -L 1 env";
+    let renders = |repository| in_repository("sh", &["-c", script], repository);
+    let check = |repository| in_repository(env!("CARGO_BIN_EXE_driftgate"), &["check", "--render", "."], repository);
+    let (small, large) = (repository(10), repository(100));
+    assert!(run(&mut check(&small), "").output.contains("rendered 20 apps with 1000 objects; 0 not rendered"));
     compare_commands(
-        "Manifests",
+        "Rendering",
         &mut [
-            ("`kustomize build`, 5,000", command(tools::KUSTOMIZE.command(), "build", &small), 0),
-            ("`driftgate check`, 5,000", check(&small), 1),
-            ("`driftgate check`, 50,000", check(&large), 1),
+            ("the renders alone, 20 apps", renders(&small), 0),
+            ("`driftgate check --render`, 20 apps", check(&small), 1),
+            ("the renders alone, 200 apps", renders(&large), 0),
+            ("`driftgate check --render`, 200 apps", check(&large), 1),
         ],
     );
 }

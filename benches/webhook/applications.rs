@@ -19,12 +19,14 @@ pub fn compare() {
     argocd_crds().iter().for_each(|crd| cluster.define(crd));
     cluster.namespace("argocd");
     println!("\nOne status has {:.1} kB.\n", status(0, 0).to_string().len() as f64 / 1000.0);
-    println!("| Applications | Server | CPU per change | Memory after listing | After the changes | Peak |");
-    println!("| --- | --- | --- | --- | --- | --- |");
+    println!(
+        "| Applications | Server | CPU per change | Per new app | Memory after listing | After the changes | Peak |"
+    );
+    println!("| --- | --- | --- | --- | --- | --- | --- |");
     let mut created = 0;
     for count in COUNTS {
         create(&cluster, created..count);
-        created = count;
+        created = count + TURNS * CHANGES_IN_A_TURN;
         measure(&cluster, count);
     }
 }
@@ -48,28 +50,36 @@ fn measure(cluster: &Cluster, count: usize) {
     let binaries = binaries();
     let servers: Vec<_> = binaries.iter().map(|(_, binary)| start(cluster, binary)).collect();
     let listed: Vec<_> = servers.iter().map(|server| resident_mib(server.process.id())).collect();
-    let mut readings = vec![Vec::new(); servers.len()];
-    for turn in 0..TURNS {
-        let before: Vec<_> = servers.iter().map(cpu_time_once_quiet).collect();
-        for change in turn * CHANGES_IN_A_TURN..(turn + 1) * CHANGES_IN_A_TURN {
-            let index = change * 37 % count;
-            cluster.api.patch(&app(index), json!({"status": status(index, count + change)})).succeeded();
-        }
-        for ((server, readings), before) in servers.iter().zip(&mut readings).zip(before) {
-            readings.push((cpu_time_once_quiet(server) - before) / CHANGES_IN_A_TURN as u32);
-        }
-    }
+    let per_change = cpu_per_write(&servers, |change| {
+        let index = change * 37 % count;
+        cluster.api.patch(&app(index), json!({"status": status(index, count + change)})).succeeded();
+    });
+    let per_app = cpu_per_write(&servers, |number| create(cluster, count + number..count + number + 1));
     for (index, server) in servers.iter().enumerate() {
         assert!(is_synced(server), "{} lost its watch", binaries[index].0);
         println!(
-            "| {count} | {} | {} µs | {:.1} MiB | {:.1} MiB | {:.1} MiB |",
+            "| {count} | {} | {} µs | {} µs | {:.1} MiB | {:.1} MiB | {:.1} MiB |",
             binaries[index].0,
-            percentile(&readings[index], 0.5).as_micros(),
+            per_change[index].as_micros(),
+            per_app[index].as_micros(),
             listed[index],
             resident_mib(server.process.id()),
             peak_resident_mib(server.process.id()),
         );
     }
+}
+
+/// For each server, the median of the turns.
+fn cpu_per_write(servers: &[Driftgate], write: impl Fn(usize)) -> Vec<Duration> {
+    let mut readings = vec![Vec::new(); servers.len()];
+    for turn in 0..TURNS {
+        let before: Vec<_> = servers.iter().map(cpu_time_once_quiet).collect();
+        (turn * CHANGES_IN_A_TURN..(turn + 1) * CHANGES_IN_A_TURN).for_each(&write);
+        for ((server, readings), before) in servers.iter().zip(&mut readings).zip(before) {
+            readings.push((cpu_time_once_quiet(server) - before) / CHANGES_IN_A_TURN as u32);
+        }
+    }
+    readings.iter().map(|readings| percentile(readings, 0.5)).collect()
 }
 
 fn start(cluster: &Cluster, binary: &std::path::Path) -> Driftgate {

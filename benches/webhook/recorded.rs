@@ -40,7 +40,13 @@ pub fn record() -> Vec<Recorded> {
     generator_crds().iter().for_each(|crd| cluster.define(crd));
     let recorder = Driftgate::start(std::env::current_exe().expect("a path"), "", &[]);
     let webhook = format!("https://{}/record", recorder.address);
-    register(&cluster, "MutatingWebhookConfiguration", ["unfiltered", "everything.driftgate.io"], &webhook, &recorder.ca);
+    register(
+        &cluster,
+        "MutatingWebhookConfiguration",
+        ["unfiltered", "everything.driftgate.io"],
+        &webhook,
+        &recorder.ca,
+    );
     let only_dry_runs = json!({"webhooks": [{"name": "everything.driftgate.io", "matchConditions": [{"name": "dry", "expression": "request.dryRun"}]}]});
     cluster.kubectl(&format!("patch mutatingwebhookconfiguration unfiltered -p {only_dry_runs}")).succeeded();
     std::thread::sleep(std::time::Duration::from_secs(1));

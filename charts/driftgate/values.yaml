@@ -70,7 +70,7 @@ rules:
   # Finds a default that the server fills in inside a list.
   default-in-list:
     action: fix
-  # Finds an empty value that the server drops from a CRD.
+  # Finds an empty value that is dropped from a CRD or an Application.
   dropped-empty-value:
     action: fix
   # Finds metadata that only the cluster may set.
@@ -84,6 +84,32 @@ rules:
     action: warn
   # Finds one object that is declared twice.
   duplicate-object:
+    action: warn
+  # Finds a chart that renders differently each time.
+  unstable-render:
+    action: warn
+  # Finds two list items with one key, or a YAML key that stands twice.
+  duplicate-key:
+    action: warn
+  # Finds an unquoted boolean or number, or a `null` that is refused.
+  wrong-type:
+    action: fix
+  # Finds a quantity or a duration that is stored in another form.
+  non-canonical-value:
+    action: fix
+  # Finds a declared field that a known controller overwrites.
+  field-set-by-controller:
+    action: warn
+    # Further fields, such as {group: apps, kind: Deployment, path: /spec/paused, setBy: our rollout controller}.
+    fields: []
+  # Finds a Job with a time to live that is no hook.
+  self-deleting-object:
+    action: warn
+  # Finds a keep annotation that the tool in charge does not read.
+  ineffective-prune-guard:
+    action: warn
+  # Finds a `${NAME}` that Flux would replace or refuse.
+  unescaped-substitution:
     action: warn
 # End of the generated values.
 

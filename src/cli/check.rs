@@ -1,13 +1,44 @@
-use std::process::ExitCode;
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+
+use anyhow::ensure;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{fail_on::FailOn, manifests::Manifests};
-use crate::sinks::{github, json, sarif, snippets};
+use crate::{
+    commands::check::{Checker, baseline::Baseline, repository},
+    gitops::delivery::Way,
+    model::note::{Note, count},
+    sinks::{github, json, report::check::Outcome, sarif, snippets},
+    sources::{
+        files::InputError,
+        render::{self, Options, Workspace},
+    },
+};
 
 /// Find drift in manifests, before they reach a cluster
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     manifests: Manifests,
+    /// Render the Kustomize folders, Helm charts, Argo CD apps and Flux apps in the folders, with your own kustomize or
+    /// kubectl, and helm
+    #[arg(long)]
+    render: bool,
+    /// Let --render download remote charts and bases
+    #[arg(long, requires = "render")]
+    allow_network: bool,
+    /// How long one render may take
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration, requires = "render")]
+    render_timeout: Duration,
+    /// How the manifests are applied, where no app in the repository says so; that decides each finding's severity
+    #[arg(long, value_enum, value_name = "TOOL")]
+    applied_by: Option<AppliedBy>,
+    /// Report only the findings that this file does not list
+    #[arg(long, value_name = "FILE", conflicts_with = "write_baseline")]
+    baseline: Option<PathBuf>,
+    /// List every finding in this file, for --baseline, and fail on none
+    #[arg(long, value_name = "FILE")]
+    write_baseline: Option<PathBuf>,
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -24,9 +55,84 @@ enum Format {
     Github,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum AppliedBy {
+    /// Argo CD with its default, client-side apply
+    Argocd,
+    /// Argo CD with ServerSideApply=true
+    ArgocdSsa,
+    Flux,
+    Helm,
+    /// Client-side `kubectl apply`
+    Kubectl,
+}
+
+impl Args {
+    fn way(&self) -> Option<Way> {
+        self.applied_by.map(|tool| match tool {
+            AppliedBy::Argocd => Way::ARGOCD,
+            AppliedBy::ArgocdSsa => Way::ARGOCD_SERVER_SIDE,
+            AppliedBy::Flux => Way::KUSTOMIZATION,
+            AppliedBy::Helm => Way::HELM,
+            AppliedBy::Kubectl => Way::KUBECTL,
+        })
+    }
+
+    fn configure(&self, checker: Checker) -> Checker {
+        Checker { way: self.way(), names_fields: self.baseline.is_some() || self.write_baseline.is_some(), ..checker }
+    }
+
+    /// A run that has looked at nothing must not pass for a clean one.
+    fn nothing_checked(&self, message: &str) -> InputError {
+        let paths: Vec<_> = self.manifests.paths.iter().map(|path| path.to_string_lossy()).collect();
+        InputError { file: paths.join(" "), line: None, message: message.to_owned() }
+    }
+}
+
+fn as_written(args: &Args) -> anyhow::Result<Outcome> {
+    let (config, input, _) = args.manifests.read()?;
+    let objects: Vec<_> = input.items().collect();
+    let mut outcome = args.configure(args.manifests.checker(config, &objects)?).check(&input);
+    if objects.is_empty() && !(input.charts.is_empty() && input.templates.is_empty()) {
+        outcome.errors.push(args.nothing_checked("nothing was checked, as there are only templates; give --render"));
+    }
+    Ok(outcome)
+}
+
+fn rendered(args: &Args) -> anyhow::Result<Outcome> {
+    ensure!(!args.manifests.reads_stdin(), "--render takes folders and files, and not `-`");
+    let (config, input, exclusions) = args.manifests.read()?;
+    let options = Options { allows_network: args.allow_network, time_limit: args.render_timeout, way: args.way() };
+    let workspace = Workspace::new(&args.manifests.paths, &input, &exclusions, options);
+    // Drawn only on a terminal.
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} apps")?;
+    let progress = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
+    let rendered = render::render(&workspace, &progress)?;
+    drop(progress);
+
+    let checker = args.configure(args.manifests.checker(config, &repository::objects(&rendered, &workspace))?);
+    let mut outcome = repository::check(&checker, &rendered, &workspace);
+    if rendered.renderings.is_empty() {
+        outcome.errors.push(args.nothing_checked("nothing was rendered"));
+    }
+    Ok(outcome)
+}
+
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let (checker, input) = args.manifests.load()?;
-    let outcome = checker.check(&input);
+    let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
+    let mut outcome = if args.render { rendered(args)? } else { as_written(args)? };
+    baseline.inspect(|baseline| baseline.subtract_from(&mut outcome.report));
+    if let Some(path) = &args.write_baseline {
+        // Findings in what could not be read would later look new.
+        let message = if outcome.errors.is_empty() {
+            let findings = std::mem::take(&mut outcome.report.findings);
+            Baseline::of(&findings).write(path)?;
+            format!("wrote {} to {}", count(findings.len(), "finding"), path.display())
+        } else {
+            "no baseline was written, as some input could not be read".to_owned()
+        };
+        outcome.report.notes.push(Note::new("baseline", message));
+    }
     // These texts are already part of the output, as commands.
     if !matches!(args.format, Format::Github) {
         super::remark(&snippets::errors(&outcome.errors))?;

@@ -2,13 +2,17 @@
 
 use std::{io::IsTerminal, path::PathBuf};
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 
 use crate::{
     commands::check::Checker,
     engine::{Config, Engine},
     model::catalog::Catalog,
-    sources::{cluster, files::Input},
+    sources::{
+        cluster,
+        files::{Input, Item},
+        manifest::Exclusions,
+    },
 };
 
 #[derive(clap::Args)]
@@ -22,6 +26,9 @@ pub struct Manifests {
     /// Also learn kinds from this cluster
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
+    /// Leave out the files and folders that fit this pattern, such as 'tests/**'; can be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
     /// Configuration file
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -32,30 +39,35 @@ impl Manifests {
         self.paths.iter().any(|path| path.as_os_str() == "-")
     }
 
-    /// CRDs in the input come before those of `--crds`, and those before the cluster's.
-    pub fn load(&self) -> anyhow::Result<(Checker, Input)> {
+    pub fn read(&self) -> anyhow::Result<(Config, Input, Exclusions)> {
         let config = Config::load(self.config.as_deref())?;
         ensure!(
             !(self.reads_stdin() && std::io::stdin().is_terminal()),
             "`-` reads manifests from a pipe, and there is none"
         );
-        let (input, given) = (Input::read(&self.paths), Input::read(&self.crds));
+        let exclusions = Exclusions::new(&self.exclude, &self.paths).context("--exclude")?;
+        Ok((config, Input::read_except(&self.paths, &exclusions), exclusions))
+    }
+
+    /// CRDs among `objects` come before those of `--crds`, and those before the cluster's.
+    pub fn checker(&self, config: Config, objects: &[Item<'_>]) -> anyhow::Result<Checker> {
+        let given = Input::read(&self.crds);
         if let Some(failure) = given.failures().first() {
             bail!("--crds: {failure}");
         }
-        let crds =
-            |input| Input::items(input).filter(|item| item.id.is("apiextensions.k8s.io", "CustomResourceDefinition"));
-        ensure!(self.crds.is_empty() || crds(&given).next().is_some(), "--crds names no CustomResourceDefinition");
+        let given: Vec<_> = given.items().filter(|item| item.id.is_crd()).collect();
+        ensure!(self.crds.is_empty() || !given.is_empty(), "--crds names no CustomResourceDefinition");
 
         let mut catalog = Catalog::default();
         if let Some(kubeconfig) = &self.kubeconfig {
-            let wanted = input.items().map(|item| (item.id.group, item.id.kind)).collect();
+            let wanted = objects.iter().map(|item| (item.id.group, item.id.kind)).collect();
             super::block_on(async {
                 let client = cluster::connect_as_user(Some(kubeconfig), None).await?;
                 cluster::definitions::learn(&client, &wanted, &mut catalog).await
             })?;
         }
-        crds(&given).chain(crds(&input)).for_each(|crd| catalog.add_crd(crd.value));
-        Ok((Checker { engine: Engine::new(config), catalog }, input))
+        given.iter().for_each(|crd| catalog.add_crd(crd.value));
+        catalog.add_crds(objects.iter().filter(|item| item.id.is_crd()).map(|crd| crd.value));
+        Ok(Checker { engine: Engine::new(config), catalog, way: None, names_fields: false })
     }
 }

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use super::{
     config::Config,
-    old_faults,
+    impact, old_faults,
     restore::{self, RecentUpdates},
     safety,
 };
 use crate::{
     gitops::{Context, facts::Facts},
     model::{
-        finding::{Action, Fault, Finding, Handling, Severity},
+        finding::{Action, Fault, Finding, Handling, Impact, Severity},
         json,
         object::{LAST_APPLIED, Object},
     },
@@ -104,6 +104,7 @@ impl Engine {
         if self.config.exemptions.covers_finding(rule.info().id, &subject.id, &apps) {
             return Ok(Vec::new());
         }
+        impact::weigh(&mut faults, subject);
         faults = old_faults::set_aside(faults, rule, subject, &context);
         if subject.object.metadata.annotation_lists(IGNORE, rule.info().id) {
             for fault in &mut faults {
@@ -128,8 +129,13 @@ impl Engine {
             (None, None) => Command::Check,
         };
         let only_warns = rule.only_warns_in.contains(&command);
-        let severity =
-            if configured == Action::Deny && !only_warns { Severity::Error } else { rule.severity_in(command) };
+        let severity = match fault.impact {
+            Impact::Harmless => Severity::Warning,
+            Impact::Drifts | Impact::Breaks => Severity::Error,
+            _ if configured == Action::Deny && !only_warns => Severity::Error,
+            Impact::Possible => Severity::Warning,
+            Impact::Unstated => rule.severity_in(command),
+        };
         let when_enforcing = match (configured, fault.handling) {
             _ if only_warns => Action::Warn,
             // What is unsafe for a write is no reason to leave a file as it is.

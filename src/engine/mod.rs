@@ -2,6 +2,7 @@
 
 mod config;
 mod exemptions;
+mod impact;
 mod judge;
 mod old_faults;
 mod patch;

@@ -3,6 +3,7 @@
 pub mod app;
 pub mod argocd;
 mod context;
+pub mod delivery;
 pub mod facts;
 pub mod flux;
 pub mod helm;

@@ -62,3 +62,13 @@ pub const fn conventions(tool: Tool) -> Conventions {
         },
     }
 }
+
+/// The safe way to take an object out of one of two apps.
+pub fn how_to_part(tools: [Tool; 2]) -> String {
+    let mut guards = tools.map(|tool| conventions(tool).prune_guard).to_vec();
+    guards.dedup();
+    format!(
+        "So that it is not pruned, first annotate it in both with {} and let both sync; only then remove it from one.",
+        guards.join(" and ")
+    )
+}

@@ -8,11 +8,20 @@ use serde_json::Value;
 use super::{
     kinds::{self, Scope},
     object::Identity,
-    schema::Schema,
+    schema::{
+        Schema,
+        built_in::{TABLE, Table},
+    },
+    tree::text,
 };
 
 #[derive(Default)]
-pub struct Catalog(HashMap<String, HashMap<String, Known>>);
+pub struct Catalog {
+    /// By group and kind.
+    kinds: HashMap<String, HashMap<String, Known>>,
+    /// The cluster's schemas of Kubernetes' own kinds, if it was asked.
+    pub built_in: Option<Table>,
+}
 
 struct Known {
     scope: Scope,
@@ -39,16 +48,37 @@ impl Catalog {
         }
     }
 
+    /// For CRDs that may be meant for different clusters. Where two of one kind differ, only its scope is known.
+    pub fn add_crds<'a>(&mut self, crds: impl Iterator<Item = &'a Value>) {
+        let mut first = HashMap::<_, &Value>::new();
+        for crd in crds {
+            let spec = &crd["spec"];
+            let (group, kind) = (text(&spec["group"]), text(&spec["names"]["kind"]));
+            match first.get(&(group, kind)) {
+                None if spec["versions"].is_array() => {
+                    first.insert((group, kind), &spec["versions"]);
+                    self.add_crd(crd);
+                }
+                None => self.add_crd(crd),
+                Some(versions) if **versions == spec["versions"] => {}
+                Some(_) => {
+                    let known = self.kinds.get_mut(group).and_then(|kinds| kinds.get_mut(kind));
+                    known.into_iter().for_each(|known| known.schemas = Some(HashMap::new()));
+                }
+            }
+        }
+    }
+
     pub fn add_scope(&mut self, group: &str, kind: &str, scope: Scope) {
         self.insert(group, kind, Known { scope, schemas: None });
     }
 
     fn insert(&mut self, group: &str, kind: &str, known: Known) {
-        self.0.entry(group.to_owned()).or_default().insert(kind.to_owned(), known);
+        self.kinds.entry(group.to_owned()).or_default().insert(kind.to_owned(), known);
     }
 
     fn get(&self, id: &Identity<'_>) -> Option<&Known> {
-        self.0.get(id.group)?.get(id.kind)
+        self.kinds.get(id.group)?.get(id.kind)
     }
 
     pub fn scope(&self, id: &Identity<'_>) -> Option<Scope> {
@@ -56,7 +86,15 @@ impl Catalog {
     }
 
     pub fn schema(&self, id: &Identity<'_>, version: &str) -> Option<&Schema> {
-        self.get(id)?.schemas.as_ref()?.get(version)
+        match self.get(id).and_then(|known| known.schemas.as_ref()) {
+            Some(schemas) => schemas.get(version),
+            None if !kinds::is_built_in(id.group) => None,
+            None => self.built_in.iter().chain([&*TABLE]).find_map(|table| table.schema(id.group, version, id.kind)),
+        }
+    }
+
+    pub fn defines(&self, id: &Identity<'_>) -> bool {
+        self.get(id).is_some()
     }
 
     /// What is missing to judge this kind in full.

@@ -1,4 +1,4 @@
-//! Whether two spellings mean one amount, as `1000m` and `1` do, or `1h` and `1h0m0s`.
+//! The spellings of one amount, such as `1000m` and `1`, or `1h` and `1h0m0s`.
 
 use serde_json::Value;
 
@@ -10,6 +10,43 @@ pub fn is_same_amount(left: &Value, right: &Value) -> bool {
         read(&left).zip(read(&right)).is_some_and(|(left, right)| (left - right).abs() <= left.abs() * 1e-14)
     };
     agree(quantity) || agree(seconds)
+}
+
+/// A quantity as the API server writes it. `None` for one with an exponent, or that is too large or too fine.
+pub fn canonical_quantity(value: &Value) -> Option<String> {
+    const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+    const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+    const NANOS: u128 = 1_000_000_000;
+    let text = spelling(value)?;
+    let (number, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let power = |suffixes: &[&str]| u32::try_from(suffixes.iter().position(|known| *known == suffix)?).ok();
+    let unit = power(&DECIMAL).map(|at| 1000_u128.pow(at)).or_else(|| Some(1024_u128.pow(power(&BINARY)?) * NANOS))?;
+    let scaled = [whole, fraction].concat().parse::<u128>().ok()?.checked_mul(unit)?;
+    let divisor = 10_u128.checked_pow(u32::try_from(fraction.len()).ok()?)?;
+    let nanos = scaled.is_multiple_of(divisor).then(|| scaled / divisor)?;
+    let is_binary = suffix.ends_with('i') && nanos.is_multiple_of(NANOS) && nanos >= 1024 * NANOS;
+    let (mut amount, base, suffixes) =
+        if is_binary { (nanos / NANOS, 1024, &BINARY[..]) } else { (nanos, 1000, &DECIMAL[..]) };
+    let mut at = 0;
+    while amount > 0 && amount.is_multiple_of(base) && at + 1 < suffixes.len() {
+        amount /= base;
+        at += 1;
+    }
+    Some(if amount == 0 { "0".to_owned() } else { format!("{amount}{}", suffixes[at]) })
+}
+
+/// A duration of whole seconds as Go writes it, such as `1h0m0s`.
+pub fn canonical_duration(text: &str) -> Option<String> {
+    let total = std::time::Duration::try_from_secs_f64(seconds(text)?)
+        .ok()
+        .filter(|total| total.subsec_nanos() == 0)?
+        .as_secs();
+    Some(match (total / 3600, total / 60 % 60, total % 60) {
+        (0, 0, seconds) => format!("{seconds}s"),
+        (0, minutes, seconds) => format!("{minutes}m{seconds}s"),
+        (hours, minutes, seconds) => format!("{hours}h{minutes}m{seconds}s"),
+    })
 }
 
 fn spelling(value: &Value) -> Option<String> {

@@ -67,6 +67,7 @@ pub struct Fault {
     /// The change to the live object that the webhook and `audit --fix` make.
     pub live_fix: Vec<MetadataEdit>,
     pub handling: Handling,
+    pub impact: Impact,
     pub extent: Extent,
     /// The app concerned, if that is not simply the app of the object.
     pub app: Option<AppRef>,
@@ -91,6 +92,27 @@ pub enum Handling {
     Unfixable,
     /// It may be no fault at all. A report has it as a note with this reason, which fails no run.
     Note(&'static str),
+}
+
+/// What a fault of a manifest does to its app, which decides its severity in `check`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Impact {
+    /// The rule's own severity holds.
+    Unstated,
+    /// The app differs from Git for good, unless it ignores the field.
+    Drifts,
+    /// The apply fails, a setting is lost, or an object is.
+    Breaks,
+    /// It may do harm, and the manifests do not tell.
+    Possible,
+    /// The way that the app is applied makes it harmless.
+    Harmless,
+}
+
+impl Impact {
+    pub fn drifts_if(holds: bool) -> Self {
+        if holds { Self::Drifts } else { Self::Harmless }
+    }
 }
 
 /// What the engine compares, beside the path, to tell whether the previous object had the same fault.
@@ -140,6 +162,7 @@ impl Fault {
             git_fix: None,
             live_fix: Vec::new(),
             handling: Handling::Enforce,
+            impact: Impact::Unstated,
             extent: Extent::Unspecified,
             app: None,
             endangers_data: false,
@@ -153,6 +176,10 @@ impl Fault {
 
     pub fn fixed_live(self, live_fix: Vec<MetadataEdit>) -> Self {
         Self { live_fix, ..self }
+    }
+
+    pub fn with_impact(self, impact: Impact) -> Self {
+        Self { impact, ..self }
     }
 
     pub fn handled(self, handling: Handling) -> Self {

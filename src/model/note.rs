@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Note {
     /// A stable word for scripts.
     pub reason: &'static str,

@@ -239,7 +239,7 @@ pub struct Identity<'a> {
 }
 
 /// An [`Identity`] that owns its text. All of it is empty where no object is known.
-#[derive(Debug, Default, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
 pub struct ObjectKey {
     pub group: String,
     pub kind: String,
@@ -254,6 +254,12 @@ impl ObjectKey {
 
     pub fn id(&self) -> Identity<'_> {
         Identity { group: &self.group, kind: &self.kind, namespace: &self.namespace, name: &self.name }
+    }
+}
+
+impl From<Identity<'_>> for ObjectKey {
+    fn from(id: Identity<'_>) -> Self {
+        Self::new(id.group, id.kind, id.namespace, id.name)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use json_patch::jsonptr::PointerBuf;
+use serde_json::Value;
 
 use super::{
     json::{Name, Step},
@@ -40,6 +41,22 @@ impl Path {
         self.0.push(segment.into());
         visit(self);
         self.0.pop();
+    }
+
+    /// The places in `value` that a JSON pointer names, in which `*` stands for any key or index.
+    pub fn matching<'v>(pattern: &str, value: &'v Value) -> Vec<(Self, &'v Value)> {
+        let mut found = vec![(Self::default(), value)];
+        for token in pattern.split('/').skip(1).map(|token| token.replace("~1", "/").replace("~0", "~")) {
+            let children = |(path, value): &(Self, &'v Value)| -> Vec<(Self, &'v Value)> {
+                let fields = value.as_object().into_iter().flatten().filter(|(key, _)| token == "*" || **key == token);
+                let items = value.as_array().into_iter().flatten().enumerate();
+                let items = items.filter(|(index, _)| token == "*" || index.to_string() == token);
+                let fields = fields.map(|(key, field)| (path.join(key.as_str()), field));
+                fields.chain(items.map(|(index, item)| (path.join(index), item))).collect()
+            };
+            found = found.iter().flat_map(children).collect();
+        }
+        found
     }
 
     pub fn pointer(&self) -> PointerBuf {

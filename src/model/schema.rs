@@ -1,8 +1,10 @@
-//! The parts of a CRD's schema that decide what the server fills in and what it drops.
+//! The parts of a kind's schema that decide what the server fills in, drops and refuses.
 
+pub mod built_in;
+pub mod openapi;
 pub mod walk;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::OnceLock};
 
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
@@ -19,15 +21,36 @@ pub struct Schema {
     pub nullable: bool,
     #[serde(deserialize_with = "null_as_default")]
     pub properties: BTreeMap<String, Schema>,
-    pub items: Option<Box<Schema>>,
+    items: Option<Box<Schema>>,
     #[serde(rename = "additionalProperties")]
     additional: Option<Additional>,
     #[serde(rename = "x-kubernetes-list-type", deserialize_with = "null_as_default")]
     list_type: String,
+    /// The fields by which the items of this list are merged.
+    #[serde(rename = "x-kubernetes-list-map-keys", deserialize_with = "null_as_default")]
+    pub list_keys: Vec<String>,
+    /// Kubernetes' own types refer to one another, and a CRD's schema to itself. Such a node only stands for another.
+    #[serde(skip)]
+    alias: Option<&'static OnceLock<Schema>>,
+    #[serde(skip)]
+    pub origin: Origin,
     #[serde(rename = "x-kubernetes-preserve-unknown-fields", deserialize_with = "null_as_default")]
     pub preserves_unknown: bool,
     #[serde(rename = "x-kubernetes-embedded-resource", deserialize_with = "null_as_default")]
     pub is_resource: bool,
+}
+
+/// The `kind` of a resource quantity, which may be a string or a number.
+pub const QUANTITY: &str = "quantity";
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Crd,
+    /// One of Kubernetes' own kinds as of one release. A newer one may have more fields.
+    Table,
+    /// The same, from the very cluster that the manifests are for.
+    Cluster,
 }
 
 #[derive(Debug, Deserialize)]
@@ -41,9 +64,23 @@ impl Schema {
     /// The schema of one field of an object.
     pub fn field(&self, name: &str) -> Option<&Self> {
         match (self.properties.get(name), &self.additional) {
-            (None, Some(Additional::Schema(schema))) => Some(schema),
-            (property, _) => property,
+            (None, Some(Additional::Schema(schema))) => Some(schema.resolved()),
+            (property, _) => property.map(Self::resolved),
         }
+    }
+
+    /// The schema of the items of a list.
+    pub fn items(&self) -> Option<&Self> {
+        self.items.as_deref().map(Self::resolved)
+    }
+
+    fn resolved(&self) -> &Self {
+        self.alias.and_then(OnceLock::get).unwrap_or(self)
+    }
+
+    /// Whether this is a map, whose keys are the user's.
+    pub fn is_map(&self) -> bool {
+        self.additional.is_some()
     }
 
     /// Whether the server drops the fields of this object that have no schema.
@@ -66,7 +103,7 @@ impl Schema {
 
     /// Fills in defaults from the top down, as the API server does.
     pub fn fill(&self, value: &mut Value) {
-        match (value, &self.items) {
+        match (value, self.items()) {
             (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| schema.fill(item)),
             (Value::Object(fields), _) => {
                 for (name, field) in fields.iter_mut() {

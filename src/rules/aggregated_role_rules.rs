@@ -3,7 +3,7 @@ use serde::Deserialize;
 use super::contract::{Command, Faults, Needs, Rule, RuleInfo, Subject, trigger::NEW_LAST_APPLIED};
 use crate::{
     gitops::Context,
-    model::finding::{Action, Fault, FieldEdit, Severity},
+    model::finding::{Action, Fault, FieldEdit, Impact, Severity},
 };
 
 page! {
@@ -56,6 +56,8 @@ impl Rule for AggregatedRoleRules {
             "rules is declared on an aggregated ClusterRole, whose rules a controller overwrites",
             "Move any needed rule to a role that the aggregation selects, then remove the field.",
         );
-        Ok(vec![fault.fixed_in_git(FieldEdit::Remove)])
+        // Flux leaves the rules of an aggregated role as they are written, so it keeps applying them too.
+        let impact = subject.impact(|way| Impact::drifts_if(way.reconciles()));
+        Ok(vec![fault.with_impact(impact).fixed_in_git(FieldEdit::Remove)])
     }
 }

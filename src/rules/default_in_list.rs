@@ -5,9 +5,9 @@ use super::contract::{Faults, Needs, Rule, RuleInfo, Subject};
 use crate::{
     gitops::Context,
     model::{
-        finding::{Action, Fault, FieldEdit, Severity},
+        finding::{Action, Fault, FieldEdit, Impact, Severity},
         path::Path,
-        schema::{Schema, walk::each_object},
+        schema::{Origin, Schema, walk::each_object},
         text::inline,
     },
 };
@@ -20,7 +20,8 @@ page! {
     /// OutOfSync for good. A webhook cannot tell a defaulted value from a declared one.
     ///
     /// **In `check` and `fix`.** Defaults come from the CRD's schema, at any depth. `apiVersion` and `kind` of a
-    /// StatefulSet's claim templates count too. `fix` declares them. Argo CD 2.14 also expects a
+    /// StatefulSet's claim templates count too, and so does the `divisor` of a `resourceFieldRef`.
+    /// `fix` declares them. Argo CD 2.14 also expects a
     /// `creationTimestamp: null` in a claim template, which Kubernetes 1.34 omits; no manifest can cure that.
     ///
     /// **Cure.** Declare the default, or see `server-side-apply-diff`.
@@ -48,12 +49,29 @@ impl Rule for DefaultInList {
     }
 
     fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
-        Ok(match (subject.file(), subject.schema) {
-            (Some(manifest), _) if subject.id.is("apps", "StatefulSet") => in_claim_templates(manifest),
-            (Some(manifest), Some(schema)) => from_schema(manifest, schema),
+        let mut faults = match (subject.file(), subject.schema) {
+            (Some(manifest), Some(schema)) if schema.origin == Origin::Crd => from_schema(manifest, schema),
+            // Argo CD knows the other defaults of Kubernetes' own kinds.
+            (Some(manifest), Some(schema)) => divisors(manifest, schema),
             _ => Vec::new(),
-        })
+        };
+        faults.extend(
+            subject.file().filter(|_| subject.id.is("apps", "StatefulSet")).into_iter().flat_map(in_claim_templates),
+        );
+        let impact = subject.impact(|way| Impact::drifts_if(way.predicts() && way.is_server_side));
+        Ok(faults.into_iter().map(|fault| fault.with_impact(impact)).collect())
     }
+}
+
+fn divisors(manifest: &Value, schema: &Schema) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    each_object(manifest, schema, |place| {
+        if place.schema.properties.contains_key("divisor") && place.fields.get("divisor").is_none_or(Value::is_null) {
+            // The server stores zero, and takes that for one.
+            faults.push(fault(place.path.join("divisor"), json!("1")));
+        }
+    });
+    faults
 }
 
 fn from_schema(manifest: &Value, schema: &Schema) -> Vec<Fault> {

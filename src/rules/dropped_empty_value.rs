@@ -1,28 +1,34 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::contract::{Command, Faults, Needs, Rule, RuleInfo, Subject, trigger::NEW_LAST_APPLIED};
+use super::contract::{
+    Command, Faults, Needs, Rule, RuleInfo, Subject,
+    trigger::{NEW_LAST_APPLIED, Trigger},
+};
 use crate::{
     gitops::Context,
     model::{
-        finding::{Action, Fault, FieldEdit, Severity},
+        finding::{Action, Fault, FieldEdit, Impact, Severity},
         json::{Token, tokens},
         object::ANNOTATION_BYTES,
         path::Path,
+        tree,
     },
 };
 
 page! {
-    /// A CRD declares an empty value that the server drops.
+    /// A CRD or an Application declares an empty value that is not kept.
     ///
     /// **Why it matters.** The server stores a CRD without its empty optional fields, such as `labels: {}`,
     /// `preserveUnknownFields: false` or `description: ""`. Argo CD's own diff has no schema for CRD objects, so it
-    /// takes each for a difference; 2.x ignores only `preserveUnknownFields` by default.
+    /// takes each for a difference; 2.x ignores only `preserveUnknownFields` by default. Argo CD itself drops
+    /// `directory: {recurse: false}` and its like from an Application, so the app that declares that one stays OutOfSync.
     ///
     /// **In `check` and `fix`.** Only fields that the server is known to drop count. `default: ""`, `minimum: 0` and
     /// `subresources: {status: {}}` mean something, and stay. `fix` removes the rest.
     ///
-    /// **In the webhook and `audit`.** The rule reads the last-applied annotation, so it sees client-side apply only.
+    /// **In the webhook and `audit`.** The rule reads the last-applied annotation, so it sees CRDs under
+    /// client-side apply only.
     ///
     /// **Cure.** Remove the field.
 }
@@ -30,15 +36,15 @@ page! {
 static INFO: RuleInfo = RuleInfo {
     id: "dropped-empty-value",
     page: PAGE,
-    finds: "an empty value that the server drops from a CRD",
+    finds: "an empty value that is dropped from a CRD or an Application",
     severity: Severity::Error,
     default_action: Action::Fix,
     takes_fix: true,
     fixes_manifests: true,
     needs: Needs::ManifestAndResult,
-    kinds: &[("apiextensions.k8s.io", "CustomResourceDefinition")],
+    kinds: &[("apiextensions.k8s.io", "CustomResourceDefinition"), ("argoproj.io", "Application")],
     only_warns_in: &[Command::Serve, Command::Audit],
-    triggers: &[NEW_LAST_APPLIED],
+    triggers: &[Trigger { kinds: &[("apiextensions.k8s.io", "CustomResourceDefinition")], ..NEW_LAST_APPLIED }],
     ..RuleInfo::DEFAULTS
 };
 
@@ -52,7 +58,11 @@ impl Rule for DroppedEmptyValue {
 
     fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
         if let Some(manifest) = subject.file() {
-            return Ok(find(manifest));
+            let (faults, impact) = match subject.id.is_crd() {
+                true => (find(manifest), subject.impact(|way| Impact::drifts_if(way.predicts()))),
+                false => (in_application(manifest), subject.impact(|way| Impact::drifts_if(way.reconciles()))),
+            };
+            return Ok(faults.into_iter().map(|fault| fault.with_impact(impact)).collect());
         }
         let Some(manifest) = subject.desired.and_then(|desired| parse_if_suspect(desired.manifest.text)) else {
             return Ok(Vec::new());
@@ -118,6 +128,18 @@ fn parse_if_suspect(last_applied: &str) -> Option<Value> {
         !key.is_empty() && is_listed(key.trim_matches('"'))
     });
     is_suspect.then(|| serde_json::from_str(last_applied).ok()).flatten()
+}
+
+/// Argo CD's controller removes a source's settings for one tool where all of them are empty.
+fn in_application(application: &Value) -> Vec<Fault> {
+    let sources = ["/spec/source", "/spec/sources/*"].into_iter();
+    let patterns = sources.flat_map(|source| ["directory", "helm", "kustomize"].map(|tool| format!("{source}/{tool}")));
+    let settings = patterns.flat_map(|pattern| Path::matching(&pattern, application));
+    let fault = |(path, _): (Path, &Value)| {
+        let message = format!("Argo CD drops {path}, which has only empty values");
+        Fault::new(path, message, "Remove it.").fixed_in_git(FieldEdit::Remove)
+    };
+    settings.filter(|(_, value)| value.is_object() && tree::is_empty(value)).map(fault).collect()
 }
 
 fn find(crd: &Value) -> Vec<Fault> {

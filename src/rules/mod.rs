@@ -50,6 +50,14 @@ registry! {
     aggregated_role_rules::AggregatedRoleRules,
     replicas_with_autoscaler::ReplicasWithAutoscaler,
     duplicate_object::DuplicateObject,
+    unstable_render::UnstableRender,
+    duplicate_key::DuplicateKey,
+    wrong_type::WrongType,
+    non_canonical_value::NonCanonicalValue,
+    field_set_by_controller::FieldSetByController,
+    self_deleting_object::SelfDeletingObject,
+    ineffective_prune_guard::IneffectivePruneGuard,
+    unescaped_substitution::UnescapedSubstitution,
 }
 
 /// Every rule, in the order of the registry.

@@ -6,7 +6,7 @@ use super::contract::{
 };
 use crate::{
     gitops::{Context, writer::Writer},
-    model::finding::{Action, Fault, FieldEdit, Handling, MetadataEdit, Severity},
+    model::finding::{Action, Fault, FieldEdit, Handling, Impact, MetadataEdit, Severity},
 };
 
 page! {
@@ -59,6 +59,8 @@ impl Rule for NamespaceOnClusterScoped {
             "metadata.namespace is set on a cluster-scoped object",
             "Remove it from the manifest.",
         );
+        // Each tool finds the object without it. What is left is the risk in a kind whose scope Argo CD does not know yet.
+        let fault = fault.with_impact(if subject.way().is_some() { Impact::Harmless } else { Impact::Unstated });
         let fault = fault.fixed_in_git(FieldEdit::Remove).fixed_live(vec![MetadataEdit::RemoveNamespace]);
         Ok(vec![fault.handled(if is_by_controller { Handling::NeverRefuse } else { Handling::Enforce })])
     }

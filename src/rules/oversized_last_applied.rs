@@ -4,7 +4,7 @@ use super::contract::{Faults, Needs, OldFaults, Rule, RuleInfo, Subject, trigger
 use crate::{
     gitops::{Context, argocd::options::SYNC_OPTIONS},
     model::{
-        finding::{Action, Fault, Handling, MetadataEdit, Severity},
+        finding::{Action, Fault, Handling, Impact, MetadataEdit, Severity},
         json::{self, Route, Step, Token, walk},
         object::{ANNOTATION_BYTES, LAST_APPLIED, Metadata, Object},
     },
@@ -22,7 +22,8 @@ page! {
     /// the keys alone do not fit, the write is refused with the cure. Afterwards `kubectl apply view-last-applied`
     /// shows empty strings, and a later move to server-side apply may need `--force-conflicts`.
     ///
-    /// **In `check`.** It is a note that does not fail the run, since how the object is applied is not in the manifest.
+    /// **In `check`.** It is an error where the app is known to be applied client-side. Where that is not known, it is a
+    /// note, which fails no run.
     ///
     /// **Cure.** Apply the object server-side (`ServerSideApply=true` in Argo CD).
 }
@@ -50,7 +51,12 @@ impl Rule for OversizedLastApplied {
 
     fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
         let fault = subject.desired.and_then(|desired| match desired.file {
-            Some(_) => predict(desired.manifest),
+            Some(_) => match subject.way() {
+                Some(way) => predict(desired.manifest)
+                    .filter(|_| way.writes_last_applied())
+                    .map(|fault| fault.with_impact(Impact::Breaks)),
+                None => predict(desired.manifest).map(|fault| fault.handled(Handling::Note(INFO.id))),
+            },
             None => shrink(desired.manifest.text, &subject.object.metadata),
         });
         Ok(fault.into_iter().collect())
@@ -66,7 +72,7 @@ const KEPT_LENGTHS: [usize; 3] = [256, 32, 0];
 const MERGE_KEYS: &[&str] =
     &["name", "type", "key", "ip", "uid", "protocol", "mountPath", "devicePath", "topologyKey", "whenUnsatisfiable"];
 
-/// Whether a client-side apply of this file would be too large. The file does not say how it is applied.
+/// Whether a client-side apply of this file would be too large.
 fn predict(manifest: &Object<'_>) -> Option<Fault> {
     let metadata = &manifest.metadata;
     if ["ServerSideApply=true", "Replace=true"].iter().any(|option| metadata.annotation_lists(SYNC_OPTIONS, option)) {
@@ -76,7 +82,7 @@ fn predict(manifest: &Object<'_>) -> Option<Fault> {
     let bytes = manifest.text.len() + LAST_APPLIED.len() + metadata.annotation_bytes_at_most();
     (bytes > ANNOTATION_BYTES).then(|| {
         let message = "client-side apply would take metadata.annotations past 256 KiB";
-        Fault::new(["metadata"], message, CURE).handled(Handling::Note(INFO.id))
+        Fault::new(["metadata"], message, CURE)
     })
 }
 

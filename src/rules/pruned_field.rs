@@ -1,6 +1,7 @@
+mod unknown;
+
 use foldhash::{HashSet, HashSetExt};
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::contract::{
     Desired, Faults, Needs, OldFaults, Rule, RuleInfo, Subject,
@@ -13,7 +14,6 @@ use crate::{
         json::{Route, Step, Token, routes, walk},
         object::{Identity, METADATA_FIELDS, Object, group_version},
         path::Path,
-        schema::{Schema, walk::each_object},
     },
 };
 
@@ -29,7 +29,10 @@ page! {
     /// server merely omits, are no finding. A field in a list counts only if no item has kept it. At most five
     /// fields are named, new ones first. One that the previous apply declared too gets no more than a warning.
     ///
-    /// **In `check`.** A custom resource is compared with its CRD's schema. There is no fix.
+    /// **In `check`.** A custom resource is compared with its CRD's schema, and one of Kubernetes' own kinds with a
+    /// built-in table. There a field is an error if it is a near miss of a known one, belongs one level up or down, or is
+    /// absent from the cluster of `--kubeconfig`. Any other may come from a newer Kubernetes, and is a warning. There is
+    /// no fix.
     ///
     /// **Cure.** Correct or remove the field, or install a CRD that has it.
 }
@@ -55,36 +58,24 @@ impl Rule for PrunedField {
     }
 
     fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
-        let paths = match (subject.desired, subject.schema) {
-            (Some(Desired { file: Some(manifest), .. }), Some(schema)) => absent_from_schema(manifest, schema),
-            (Some(Desired { file: None, manifest }), _) => absent_from_object(manifest, subject),
+        Ok(match (subject.desired, subject.schema) {
+            (Some(Desired { file: Some(manifest), .. }), Some(schema)) => unknown::fields(manifest, schema, subject),
+            (Some(Desired { file: None, manifest }), _) => {
+                absent_from_object(manifest, subject).into_iter().map(fault).collect()
+            }
             _ => Vec::new(),
-        };
-        let fault = |path: Path| {
-            let message = format!("the manifest declares {path}, which the server drops");
-            Fault::new(path, message, "Correct or remove the field, or install a CRD that has it.")
-        };
-        Ok(paths.into_iter().map(fault).collect())
+        })
     }
+}
+
+fn fault(path: Path) -> Fault {
+    let message = format!("the manifest declares {path}, which the server drops");
+    Fault::new(path, message, "Correct or remove the field, or install a CRD that has it.")
 }
 
 /// Bounds the work on one write.
 const MAX_DROPPED: usize = 1000;
 const MAX_QUICK_FIELDS: usize = 16;
-
-fn absent_from_schema(manifest: &Value, schema: &Schema) -> Vec<Path> {
-    let metadata = manifest["metadata"].as_object().into_iter().flatten();
-    let unknown = metadata.filter(|(name, value)| !value.is_null() && !METADATA_FIELDS.contains(&name.as_str()));
-    let mut paths: Vec<Path> = unknown.map(|(name, _)| ["metadata", name].into()).collect();
-    each_object(manifest, schema, |place| {
-        if place.schema.prunes() && !place.lists.preserves_unknown {
-            let fields = place.fields.iter().filter(|(name, value)| !value.is_null() && !place.is_reserved(name));
-            let unknown = fields.filter(|(name, _)| place.schema.field(name).is_none());
-            paths.extend(unknown.map(|(name, _)| place.path.join(name.as_str())));
-        }
-    });
-    paths
-}
 
 fn absent_from_object(manifest: &Object<'_>, subject: &Subject<'_>) -> Vec<Path> {
     // Another version of the kind has other fields.

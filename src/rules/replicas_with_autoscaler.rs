@@ -5,7 +5,7 @@ use super::contract::{Faults, Needs, Rule, RuleInfo, Subject};
 use crate::{
     gitops::Context,
     model::{
-        finding::{Fault, Severity},
+        finding::{Fault, Impact, Severity},
         object::{Identity, group_version},
     },
 };
@@ -51,12 +51,14 @@ impl Rule for ReplicasWithAutoscaler {
         let Some((autoscaler, _)) = targets.find_map(|target| subject.neighbours?.first_match(INFO.id, target)) else {
             return Ok(Vec::new());
         };
-        Ok(vec![Fault::new(
+        let fault = Fault::new(
             ["spec", "replicas"],
             format!("spec.replicas is declared, and {autoscaler} sets it too"),
             "Have your GitOps tool ignore the field; simply removing it may scale the workload to one replica \
              (see `driftgate explain replicas-with-autoscaler`).",
-        )])
+        );
+        let impact = subject.impact(|way| Impact::drifts_if(way.reconciles()));
+        Ok(vec![Fault { impact, taken_by: Some(autoscaler.to_string()), ..fault }])
     }
 }
 

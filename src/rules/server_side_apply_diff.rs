@@ -29,6 +29,9 @@ page! {
     /// options, which Git declares, and when a controller such as the ApplicationSet controller writes. An app with
     /// `ServerSideDiff=false`, or whose Argo CD diffs every app on the server side, is no finding.
     ///
+    /// **In `check`.** With `--render`, it is reported only for an app in which a field would differ. Otherwise the app's
+    /// objects are not known, and it is a warning.
+    ///
     /// **Cure.** Annotate the Application with `argocd.argoproj.io/compare-options: ServerSideDiff=true` (Argo CD 2.10
     /// and later).
 }

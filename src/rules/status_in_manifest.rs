@@ -11,7 +11,7 @@ use crate::{
     gitops::{Context, flux, table::Listing},
     model::{
         app::Tool,
-        finding::{Action, Fault, FieldEdit, Handling, Severity},
+        finding::{Action, Fault, FieldEdit, Handling, Impact, Severity},
         kinds,
     },
 };
@@ -53,7 +53,8 @@ page! {
     /// no record, so there a repeat looks new. A status of only `null` and `{}` is no finding, nor is one on a custom
     /// kind whose CRD is not known yet. The webhook has no `fix`: the difference is with Git.
     ///
-    /// **In `check` and `fix`.** `fix` removes `status`.
+    /// **In `check` and `fix`.** `fix` removes `status`. A stub is harmless under Argo CD, Flux and Helm, and so is any
+    /// status that a Flux Kustomization drops.
     ///
     /// **Cure.** Remove `status` from the manifest.
 }
@@ -132,7 +133,13 @@ impl Rule for StatusInManifest {
             "Remove status from the manifest.",
         );
         let handling = self.handling(&declared, subject, context);
-        Ok(vec![Fault { handling, extent: declared.extent, ..fault.fixed_in_git(FieldEdit::Remove) }])
+        let impact = subject.impact(|way| match way.tool {
+            // The webhook refuses a stub from kubectl.
+            Some(_) if declared.is_stub => Impact::Harmless,
+            Some(Tool::FluxKustomization) if !subject.id.is_crd() => Impact::Harmless,
+            _ => Impact::Unstated,
+        });
+        Ok(vec![Fault { handling, impact, extent: declared.extent, ..fault.fixed_in_git(FieldEdit::Remove) }])
     }
 }
 

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 
 use super::contract::{
-    Faults, Needs, OldFaults, Rule, RuleInfo, Subject,
+    Faults, Needs, OldFaults, Rule, RuleInfo, Subject, Surroundings,
     trigger::{By, Condition, Key, Keys, Trigger},
 };
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
         argocd::tracking_id::TRACKING_ID,
         flux,
         markers::{self, ARGOCD_INSTANCE_LABEL},
-        tool::conventions,
+        tool::{conventions, how_to_part},
         writer::{ARGOCD_APPLIER, is_argocd},
     },
     model::{
@@ -32,6 +32,9 @@ page! {
     /// deliberate move looks the same, so expect one warning for it, and under `deny` give the object
     /// `driftgate.io/ignore: two-owners` first.
     ///
+    /// **In `check --render`.** The rule reports an object that two apps declare for one cluster: apps that name the same
+    /// destination, or that descend from the same root and deploy to their own cluster.
+    ///
     /// **Cure.** Do not just remove one declaration: that source would prune the object. First give the object the
     /// annotations below in both sources, and let both sync. Then remove it from one source, and let both sync again.
     ///
@@ -47,7 +50,7 @@ static INFO: RuleInfo = RuleInfo {
     page: PAGE,
     finds: "an object that two apps declare",
     severity: Severity::Error,
-    needs: Needs::Change,
+    needs: Needs::Owners,
     old_faults: OldFaults::NotApplicable,
     triggers: &[Trigger::write(By::Git, OWNER_CHANGES)],
     ..RuleInfo::DEFAULTS
@@ -78,6 +81,11 @@ impl Rule for TwoOwners {
     }
 
     fn judge(&self, subject: &Subject<'_>, context: &Context<'_>) -> Faults {
+        if let Some(Surroundings { rival: Some(rival), way, .. }) = subject.surroundings {
+            let message = format!("{rival} declares this object too, for the same cluster");
+            let cure = how_to_part([way.and_then(|way| way.tool).unwrap_or(rival.tool), rival.tool]);
+            return Ok(vec![Fault::new(["metadata", "name"], message, cure)]);
+        }
         let new = &subject.object.metadata;
         let Some(old) = subject.previous().map(|previous| &previous.metadata) else {
             return Ok(Vec::new());
@@ -105,15 +113,10 @@ struct Owner {
 }
 
 fn fault(taker: &Owner, loser: &Owner) -> Fault {
-    let mut guards = [loser, taker].map(|owner| conventions(owner.app.tool).prune_guard).to_vec();
-    guards.dedup();
     Fault::new(
         Path::from(["metadata", taker.map.field(), &taker.key]),
         format!("metadata.{} moves this object from {} to {}", taker.map.field(), loser.app, taker.app),
-        format!(
-            "So that it is not pruned, first annotate it in both with {} and let both sync; only then remove it from one.",
-            guards.join(" and ")
-        ),
+        how_to_part([loser.app.tool, taker.app.tool]),
     )
 }
 

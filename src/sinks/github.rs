@@ -6,7 +6,7 @@ use crate::model::text::one_line;
 pub fn render(outcome: &Outcome) -> String {
     let findings = outcome.report.findings.iter().map(|row| {
         let (found, file) = (&row.found, property(&row.file));
-        let message = data(&found.summary());
+        let message = data(&row.summary());
         let level = found.severity.as_str();
         format!("::{level} file={file},line={},col={},title={}::{message}\n", row.line, row.column, found.rule)
     });

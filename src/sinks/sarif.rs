@@ -14,7 +14,7 @@ const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').re
 pub fn log(outcome: &Outcome) -> Value {
     let results = outcome.report.findings.iter().map(|row| {
         let found = &row.found;
-        json!({"ruleId": found.rule, "level": found.severity, "message": {"text": found.summary()}, "locations": locations(&row.file, row.line, row.column)})
+        json!({"ruleId": found.rule, "level": found.severity, "message": {"text": row.summary()}, "locations": locations(&row.file, row.line, row.column)})
     });
     let errors = outcome.errors.iter().map(|error| {
         json!({"level": "error", "message": {"text": error.message}, "locations": locations(&error.file, error.line.unwrap_or(1), 1)})

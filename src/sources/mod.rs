@@ -5,3 +5,4 @@ pub mod cluster;
 pub mod files;
 pub mod kustomize;
 pub mod manifest;
+pub mod render;

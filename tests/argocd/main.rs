@@ -6,6 +6,7 @@ mod failures;
 mod guard;
 mod harmless;
 mod outage;
+mod predictions;
 mod refusals;
 mod two_owners;
 mod why;

@@ -1,5 +1,7 @@
 //! `driftgate check`: its findings, its inputs and its outputs.
 
+mod adoption;
+mod built_in;
 mod yaml;
 
 use std::process::Command;
@@ -169,17 +171,18 @@ fn in_a_folder_one_bad_file_hides_no_other() {
         )
     );
     assert_eq!(notes(&found, "skipped"), "skipped 4 files with no manifests\n");
-    assert_eq!(items(&found.json()["errors"]).len(), 6);
+    assert_eq!(items(&found.json()["errors"]).len(), 4);
+    assert_eq!(notes(&found, "needs-render").matches("as it is a template").count(), 2);
     for cause in [
         "app/broken.yaml:2: unclosed bracket",
-        "app/named.yaml:4: this looks like an unrendered template",
-        "app/template.yml:2: this looks like an unrendered",
         "app/latin1.yaml: not valid UTF-8",
         "app/huge.yaml: larger than 128 MiB",
         "absent.yaml: No such file",
     ] {
         assert!(found.remarks.contains(cause), "{cause}: {}", found.remarks);
     }
+    in_folder(&folder, "check app/named.yaml", "")
+        .failed_with("app/named.yaml:4: this looks like an unrendered template");
 }
 
 #[test]

@@ -128,7 +128,10 @@ fn completions_and_pre_commit_hooks_name_real_commands() {
     let complete = format!(
         "{script}\nCOMP_WORDS=(driftgate explain dup); COMP_CWORD=2; _driftgate driftgate dup explain; echo \"${{COMPREPLY[@]}}\""
     );
-    assert_eq!(run(&mut Command::new("bash"), complete).succeeded().output, "duplicate-sync duplicate-object\n");
+    assert_eq!(
+        run(&mut Command::new("bash"), complete).succeeded().output,
+        "duplicate-sync duplicate-object duplicate-key\n"
+    );
 
     let folder = Scratch::default();
     folder.write("values.yaml", "replicas: 2");

@@ -23,6 +23,7 @@ mod limits;
 mod monitoring;
 mod namespace;
 mod outage;
+mod render;
 mod rules;
 mod safety;
 mod server;

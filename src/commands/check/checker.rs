@@ -1,27 +1,33 @@
 //! Judges every object of the input, and places each finding in its file.
 
-use std::{cell::LazyCell, collections::BTreeMap};
+use std::{
+    cell::{LazyCell, RefCell},
+    collections::{BTreeMap, HashMap},
+};
 
-use super::neighbours::{Around, Index, Position};
+use super::neighbours::{Around, Index};
 use crate::{
     engine::Engine,
+    gitops::delivery::{Delivery, Way},
     model::{
         catalog::Catalog,
         finding::{Action, Finding, Handling},
+        keyed_path::KeyedPath,
         kinds::Scope,
         note::{Note, count},
         object::Object,
         path::{Path, Segment},
+        schema::Schema,
         text::inline,
     },
-    rules::contract::{Desired, Subject},
+    rules::contract::{Desired, Neighbours, Subject, Surroundings},
     sinks::report::{
         Described, Report,
         check::{Columns, FileFinding, Fix, Outcome},
     },
     sources::{
         files::{File, Input, Item, Obstacle, is_encrypted},
-        kustomize::{self, Treatment},
+        kustomize::{self, Repository, Treatment},
         manifest::Document,
     },
 };
@@ -29,49 +35,107 @@ use crate::{
 pub struct Checker {
     pub engine: Engine,
     pub catalog: Catalog,
+    /// From `--applied-by`.
+    pub way: Option<Way>,
+    /// Whether each finding's list items are named by their keys, as a baseline needs. That takes a pass over the list.
+    pub names_fields: bool,
+}
+
+/// Where an object is in the input.
+#[derive(Clone, PartialEq, Eq)]
+struct Position {
+    file: usize,
+    document: usize,
+    /// Within the document, which may be a list.
+    path: Path,
 }
 
 impl Checker {
     pub fn check(&self, input: &Input) -> Outcome {
-        let mut index = Index::new(input, self.engine.active_rules().collect());
-        for (file_index, file) in input.files.iter().enumerate() {
-            for (document_index, document) in file.stream.documents.iter().enumerate() {
-                for item in self.scoped(file, document) {
-                    index.add(&item, &Position { file: file_index, document: document_index, path: item.path.clone() });
-                }
-            }
-        }
-        let mut report = Report { findings: Vec::new(), notes: Vec::new() };
-        for file_index in 0..input.files.len() {
-            let first = report.findings.len();
-            self.check_file(input, file_index, &index, &mut report);
-            report.findings[first..].sort_by_key(|finding| (finding.line, finding.column));
-        }
-        report.notes.extend(self.gaps(input));
+        let mut report = self.check_files(&input.repository, &input.files.iter().collect::<Vec<_>>());
+        report.notes.extend(self.gaps(input.items()));
         report.notes.extend(input.notes());
         Outcome { report, errors: input.failures() }
     }
 
-    fn check_file(&self, input: &Input, file_index: usize, index: &Index<'_>, report: &mut Report<FileFinding>) {
-        let file = &input.files[file_index];
+    pub(super) fn check_files(&self, repository: &Repository, files: &[&File]) -> Report<FileFinding> {
+        let rules: Vec<_> = self.engine.active_rules().collect();
+        let mut indexes = HashMap::<_, Index<'_, _>>::new();
+        for (file_index, file) in files.iter().enumerate() {
+            let index = indexes.entry(&file.unit).or_default();
+            for (document_index, document) in file.stream.documents.iter().enumerate() {
+                for item in self.scoped(file, document) {
+                    index.add(
+                        &rules,
+                        &item,
+                        &Position { file: file_index, document: document_index, path: item.path.clone() },
+                    );
+                }
+            }
+        }
+        // Each document whose lines are needed is parsed at most once more.
+        let parsed = RefCell::new(HashMap::new());
+        let describe = |Position { file, document, path }: &Position| {
+            let File { source, stream, .. } = files[*file];
+            let mut parsed = parsed.borrow_mut();
+            let syntax =
+                parsed.entry((*file, *document)).or_insert_with(|| stream.documents[*document].syntax(&source.text));
+            let at = syntax.as_ref().map_or(0, |syntax| syntax.locate(&path.join("metadata").join("name")).start);
+            format!("{}:{}", inline(&source.origin.name()), source.line(at).0)
+        };
+        let mut report = Report { findings: Vec::new(), notes: Vec::new() };
+        for (file_index, file) in files.iter().enumerate() {
+            let first = report.findings.len();
+            self.check_file(repository, (file_index, file), &indexes[&file.unit], &describe, &mut report);
+            report.findings[first..].sort_by_key(|finding| (finding.line, finding.column));
+        }
+        report
+    }
+
+    fn check_file(
+        &self,
+        repository: &Repository,
+        (file_index, file): (usize, &File),
+        index: &Index<'_, Position>,
+        describe: &dyn Fn(&Position) -> String,
+        report: &mut Report<FileFinding>,
+    ) {
         let has_secret = LazyCell::new(|| file.may_hold_secret());
         let mut columns = Columns::default();
         for (document_index, document) in file.stream.documents.iter().enumerate() {
             let syntax = LazyCell::new(|| document.syntax(&file.source.text));
             let is_secret = LazyCell::new(|| file.may_show_secret(document, || *has_secret));
+            let is_from_chart =
+                || file.source.text[document.range.clone()].lines().take(3).any(|line| line.starts_with("# Source: "));
             for item in self.scoped(file, document) {
-                let treatment =
-                    LazyCell::new(|| Some(input.repository.treatment(file.real_path.as_ref()?, item.value)));
+                let way = self.way.map(|way| {
+                    way.for_chart(
+                        is_from_chart() || item.value["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "Helm",
+                    )
+                });
+                let delivery = &Delivery { way, ..Delivery::default() };
+                let surroundings = Surroundings {
+                    delivery,
+                    way: delivery.way_of(item.value),
+                    duplicate_keys: &document.duplicate_keys(&file.source.text, &item.path),
+                    spelling: &|path| syntax.as_ref()?.spelling(&Path([item.path.0.as_slice(), &path.0].concat())),
+                    second_render: None,
+                    rival: None,
+                };
+                let treatment = LazyCell::new(|| Some(repository.treatment(file.real_path.as_ref()?, item.value)));
                 let position = Position { file: file_index, document: document_index, path: item.path.clone() };
-                for finding in self.judge(&item, &Around(index, &position)) {
+                let schema = self.catalog.schema(&item.id, item.version);
+                for finding in self.judge(&item, schema, surroundings, &Around { index, own: &position, describe }) {
                     let path = Path([item.path.0.as_slice(), &finding.fault.path.0].concat());
                     let start = document.range.start;
                     let key = syntax.as_ref().map_or(start..start, |syntax| syntax.locate(&path));
                     let described = Described::new(&item.id, &finding);
                     let mut placed = FileFinding::new(described, &file.source, key, *is_secret, &mut columns);
-                    if let Handling::Note(reason) = finding.fault.handling {
-                        let message = format!("{}:{}: {}: {finding}", placed.file, placed.line, item.id);
-                        report.notes.push(Note::new(reason, message));
+                    if self.names_fields {
+                        placed.field = KeyedPath::keyed_in(&finding.fault.path, item.value).to_string();
+                    }
+                    if let Some(note) = as_note(&finding, &placed) {
+                        report.notes.push(note);
                         continue;
                     }
                     if let Some(edit) = finding.fault.git_fix.clone() {
@@ -86,7 +150,13 @@ impl Checker {
         }
     }
 
-    fn judge(&self, item: &Item<'_>, neighbours: &Around<'_, '_>) -> Vec<Finding> {
+    pub(super) fn judge(
+        &self,
+        item: &Item<'_>,
+        schema: Option<&Schema>,
+        surroundings: Surroundings<'_>,
+        neighbours: &dyn Neighbours,
+    ) -> Vec<Finding> {
         let text = serde_json::to_string(item.value).unwrap_or_default();
         let manifest = Object::parse_leniently(&text);
         let subject = Subject {
@@ -97,7 +167,8 @@ impl Checker {
             desired: Some(Desired { manifest: &manifest, file: Some(item.value) }),
             live: None,
             write: None,
-            schema: self.catalog.schema(&item.id, item.version),
+            schema,
+            surroundings: Some(surroundings),
             neighbours: Some(neighbours),
             sync_status: None,
         };
@@ -117,9 +188,9 @@ impl Checker {
         found
     }
 
-    fn gaps(&self, input: &Input) -> impl Iterator<Item = Note> {
+    pub(super) fn gaps<'a>(&self, items: impl Iterator<Item = Item<'a>>) -> impl Iterator<Item = Note> {
         let mut gaps = BTreeMap::<_, usize>::new();
-        for item in input.items().filter(|item| !self.engine.config.exemptions.covers_object(&item.id)) {
+        for item in items.filter(|item| !self.engine.config.exemptions.covers_object(&item.id)) {
             if let Some(gap) = self.catalog.gap(&item.id, item.version) {
                 *gaps.entry((item.id.group, item.version, item.id.kind, gap)).or_default() += 1;
             }
@@ -135,6 +206,12 @@ impl Checker {
             )
         })
     }
+}
+
+/// For a finding that may be no fault at all.
+pub(super) fn as_note(finding: &Finding, placed: &FileFinding) -> Option<Note> {
+    let Handling::Note(reason) = finding.fault.handling else { return None };
+    Some(Note::new(reason, format!("{}:{}: {}: {finding}", placed.file, placed.line, placed.found.identity())))
 }
 
 /// Why `fix` must not edit the field of this finding.

@@ -1,7 +1,10 @@
 //! `driftgate check` and `driftgate fix`: the rules, on exactly what Git declares.
 
+pub mod baseline;
 mod checker;
 mod fix;
 mod neighbours;
+mod rendered;
+pub mod repository;
 
 pub use checker::Checker;

@@ -9,9 +9,9 @@ use crate::{
         Context,
         argocd::{
             installations::INSTANCE_LABEL,
-            options::HOOKS,
             tracking_id::{INSTALLATION_ID, TRACKING_ID},
         },
+        delivery::is_hook,
         helm,
         markers::ARGOCD_INSTANCE_LABEL,
         status::AppState,
@@ -59,7 +59,7 @@ pub fn namespace<'a>(app: &'a AppState, manifest: &'a Value) -> &'a str {
 pub fn is_left_out(app: &AppState, manifest: &Value) -> bool {
     let annotations = &manifest["metadata"]["annotations"];
     match app.tool {
-        Tool::ArgoCd => HOOKS.iter().any(|key| annotations[key].as_str().is_some_and(|hook| hook != "crd-install")),
+        Tool::ArgoCd => is_hook(manifest),
         Tool::FluxKustomization => annotations["config.kubernetes.io/local-config"] == "true",
         Tool::FluxHelmRelease | Tool::Helm => annotations["helm.sh/hook"].is_string(),
     }

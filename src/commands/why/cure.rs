@@ -4,7 +4,11 @@ use serde_json::{Value, json};
 
 use super::reason::{Diagnosis, Reason, Versions};
 use crate::{
-    gitops::{ignore::narrowest_entry, status::AppState, tool::conventions},
+    gitops::{
+        ignore::narrowest_entry,
+        status::AppState,
+        tool::{conventions, how_to_part},
+    },
     model::{
         app::{AppRef, Tool},
         difference::Difference,
@@ -141,7 +145,10 @@ impl<'a> Wording<'a> {
                 "it was applied from this very revision, which now renders another value",
                 "Give the chart a fixed value, or a Secret that exists: Argo CD renders anew with no `lookup`, so a random value, a new certificate or the time never settles.",
             ),
-            Reason::TwoOwners(other) => (format!("{other} declares this object too"), self.how_to_part(other)),
+            Reason::TwoOwners(other) => (
+                format!("{other} declares this object too"),
+                format!("Declare it in one app only. {}", how_to_part([self.app.tool, other.tool])),
+            ),
             Reason::Immutable => {
                 ("it cannot be changed once the object exists".to_owned(), self.how_to_recreate(subject, &adopt))
             }
@@ -182,15 +189,6 @@ impl<'a> Wording<'a> {
                 "Do not prune it before you know who needs it. `driftgate audit` names the safe way to stop the app from claiming it.",
             ),
         }
-    }
-
-    fn how_to_part(&self, other: &AppRef) -> String {
-        let mut guards = vec![conventions(self.app.tool).prune_guard, conventions(other.tool).prune_guard];
-        guards.dedup();
-        format!(
-            "Declare it in one app only. So that it is not pruned, first annotate it in both with {} and let both sync; only then remove it from one.",
-            guards.join(" and ")
-        )
     }
 
     fn how_to_recreate(&self, subject: &Subject<'_>, adopt: &str) -> String {

@@ -17,7 +17,7 @@ use crate::{
     gitops::{
         argocd::{installations::Comparison, options::COMPARE_OPTIONS},
         status::{AppState, Listed, Verdict, annotation_lists},
-        substitution::{Gap, substitute},
+        substitution::{Gap, Variables},
         tool::conventions,
     },
     model::{
@@ -245,7 +245,9 @@ fn substitute_variables(case: &mut Case<'_>, notes: &mut Vec<Note>) -> Vec<Diagn
     }
     let written = case.manifest.clone();
     let mut faults = Vec::new();
-    for (field, gap) in substitute(case.app, &mut case.manifest) {
+    for (field, gap) in
+        Variables::of(case.app.spec()).map(|variables| variables.substitute(&mut case.manifest)).unwrap_or_default()
+    {
         let is_complained_of =
             |name: &str| case.app.failure().is_some_and(|message| message.contains(&format!("\"{name}\"")));
         match gap {

@@ -1,6 +1,6 @@
 //! Argo CD: how it tracks objects, and what is known of its installations.
 
-mod customizations;
+pub mod customizations;
 pub mod installations;
 pub mod options;
 pub mod shield;

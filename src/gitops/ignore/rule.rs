@@ -156,6 +156,10 @@ impl Ignored {
         Some(value)
     }
 
+    pub fn trusts_somebody(&self) -> bool {
+        !self.managers.is_empty()
+    }
+
     pub fn trusts(&self, manager: &str) -> bool {
         self.managers.iter().any(|trusted| **trusted == *manager)
     }

@@ -5,4 +5,4 @@ mod subject;
 pub mod trigger;
 
 pub use rule::{Command, Faults, Needs, OldFaults, Rule, RuleInfo, Setting, Unreadable};
-pub use subject::{Desired, Detail, Neighbours, Operation, Phase, Subject, SyncStatus, Write};
+pub use subject::{Desired, Detail, Neighbours, Operation, Phase, Subject, Surroundings, SyncStatus, Write};

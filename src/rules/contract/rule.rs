@@ -95,6 +95,8 @@ pub enum Needs {
     LiveMetadata,
     /// An update of an object, or of its scale.
     Change,
+    /// The same, or a rendered manifest that another app declares too.
+    Owners,
     /// A request to delete an object.
     Deletion,
 }
@@ -160,6 +162,7 @@ impl RuleInfo {
         match self.needs {
             Needs::Metadata | Needs::WholeObject | Needs::Manifest | Needs::ManifestAndResult => true,
             Needs::File | Needs::Neighbours(_) => command == Command::Check,
+            Needs::Owners => command != Command::Audit,
             Needs::LiveMetadata => command != Command::Check,
             Needs::Change | Needs::Deletion => command == Command::Serve,
         }
@@ -175,6 +178,9 @@ impl RuleInfo {
         let operation = subject.write.map_or(Operation::Write, |write| write.operation);
         let has_what_it_needs = match self.needs {
             Needs::Change => subject.previous().is_some(),
+            Needs::Owners => {
+                subject.previous().is_some() || subject.surroundings.is_some_and(|around| around.rival.is_some())
+            }
             Needs::Deletion => operation == Operation::Delete,
             _ if operation != Operation::Write => false,
             Needs::Metadata => true,

@@ -4,11 +4,16 @@ use serde_json::Value;
 
 use crate::{
     gitops::{
-        Context, helm,
+        Context,
+        delivery::{Delivery, Way},
+        helm,
         writer::{ARGOCD_APPLIER, Writer},
     },
     model::{
+        app::AppRef,
+        finding::Impact,
         object::{Identity, Object},
+        path::Path,
         schema::Schema,
     },
 };
@@ -31,9 +36,10 @@ pub struct Subject<'a> {
     /// How much of `object` was read from an API server. `None` if it is a manifest.
     pub live: Option<Detail>,
     pub write: Option<Write<'a>>,
-    /// The schema of this version, for a custom resource whose CRD is known.
+    /// The schema of this version, for a manifest of a built-in kind or of a known CRD.
     pub schema: Option<&'a Schema>,
     pub neighbours: Option<&'a dyn Neighbours>,
+    pub surroundings: Option<Surroundings<'a>>,
     /// What the object's Argo CD app says of it.
     pub sync_status: Option<SyncStatus>,
 }
@@ -44,6 +50,22 @@ pub struct Desired<'a> {
     pub manifest: &'a Object<'a>,
     /// The same as a tree, if it was read from a file. Otherwise it comes from the last-applied annotation.
     pub file: Option<&'a Value>,
+}
+
+/// What else is known of a manifest in a file.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub delivery: &'a Delivery,
+    /// How this manifest is applied, if that is known.
+    pub way: Option<Way>,
+    /// The YAML keys that it has twice.
+    pub duplicate_keys: &'a [Path],
+    /// The text of an unquoted value.
+    pub spelling: &'a dyn Fn(&Path) -> Option<String>,
+    /// The same object from a second render of its chart.
+    pub second_render: Option<&'a Value>,
+    /// Another app that declares it for the same cluster.
+    pub rival: Option<&'a AppRef>,
 }
 
 /// How much of a live object was read.
@@ -128,6 +150,7 @@ impl<'a> Subject<'a> {
             write: None,
             schema: None,
             neighbours: None,
+            surroundings: None,
             sync_status: None,
         }
     }
@@ -135,6 +158,22 @@ impl<'a> Subject<'a> {
     /// The manifest as a tree, if it was read from a file.
     pub fn file(&self) -> Option<&'a Value> {
         self.desired?.file
+    }
+
+    pub fn way(&self) -> Option<Way> {
+        self.surroundings?.way
+    }
+
+    /// What a fault does, given what it does under each way of applying. Where the way is not known, only a fault of
+    /// a rendered manifest that does the same under all of them has a stated impact.
+    pub fn impact(&self, under: impl Fn(Way) -> Impact) -> Impact {
+        let is_rendered = self.surroundings.is_some_and(|surroundings| surroundings.delivery.is_rendered);
+        let [first, others @ ..] = Way::ALL.map(&under);
+        match self.way() {
+            Some(way) => under(way),
+            None if is_rendered && others.iter().all(|other| *other == first) => first,
+            None => Impact::Unstated,
+        }
     }
 
     /// The object before this write.

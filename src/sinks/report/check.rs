@@ -5,13 +5,17 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{Described, Report};
-use crate::sources::{
-    files::{InputError, Obstacle},
-    manifest::{Edit, Source},
+use crate::{
+    model::text::inline,
+    sources::{
+        files::{InputError, Obstacle},
+        manifest::{Edit, Source},
+    },
 };
 
 /// Of a longer line, only the key is shown.
 const MAX_SHOWN_BYTES: usize = 240;
+const MAX_NAMED_APPS: usize = 3;
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -24,6 +28,14 @@ pub struct Outcome {
 pub struct FileFinding {
     #[serde(flatten)]
     pub found: Described,
+    /// With `--render`: the first app that it was found in, and all of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub app: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub apps: Vec<String>,
+    /// Its path with list items named by their keys, which stays the same when lines move.
+    #[serde(skip)]
+    pub field: String,
     pub file: String,
     pub line: usize,
     /// In characters, from 1.
@@ -85,6 +97,22 @@ fn count_characters(bytes: &[u8]) -> usize {
 }
 
 impl FileFinding {
+    /// `In app a.`, or with more of them `In apps a, b, c and 2 more.`
+    pub fn in_apps(&self) -> Option<String> {
+        let named = self.apps.iter().take(MAX_NAMED_APPS).map(|app| inline(app)).collect::<Vec<_>>().join(", ");
+        match self.apps.len() {
+            0 => None,
+            1 => Some(format!("In app {named}.")),
+            ..=MAX_NAMED_APPS => Some(format!("In apps {named}.")),
+            total => Some(format!("In apps {named} and {} more.", total - MAX_NAMED_APPS)),
+        }
+    }
+
+    /// For a format that has one text for all of a finding.
+    pub fn summary(&self) -> String {
+        [self.found.summary()].into_iter().chain(self.in_apps()).collect::<Vec<_>>().join(" ")
+    }
+
     /// `key` is what to point at. Of a document with a Secret, nothing else is shown.
     pub fn new(found: Described, source: &Source, key: Range<usize>, is_secret: bool, columns: &mut Columns) -> Self {
         let (text, (line, line_start)) = (&source.text, source.line(key.start));
@@ -98,13 +126,16 @@ impl FileFinding {
         let excerpt = match whole {
             Some(whole) => Excerpt { text: whole.to_owned(), marked: key.start - line_start..key.end - line_start },
             None => {
-                let key = crate::model::text::inline(text.get(key).unwrap_or_default());
+                let key = inline(text.get(key).unwrap_or_default());
                 let indent = column.min(40);
                 Excerpt { marked: indent..indent + key.len(), text: format!("{:indent$}{key}: ...", "") }
             }
         };
         Self {
             found,
+            app: None,
+            apps: Vec::new(),
+            field: String::new(),
             file: source.origin.name(),
             line,
             column: column + 1,

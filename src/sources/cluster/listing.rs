@@ -81,7 +81,7 @@ impl RequestError {
     }
 }
 
-async fn read(client: &Client, target: &str) -> Result<String, RequestError> {
+pub(super) async fn read(client: &Client, target: &str) -> Result<String, RequestError> {
     let request = http::Request::get(target).body(Vec::new()).map_err(|_| RequestError::Request)?;
     within(DISCOVERY_TIME, || client.request_text(request.clone())).await
 }

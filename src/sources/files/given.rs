@@ -52,10 +52,8 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<Manifest>> {
     Ok(stream.documents.iter().flat_map(|document| of_document(document, text)).collect())
 }
 
-fn of_document(document: &Document, text: &str) -> Vec<Manifest> {
-    let duplicates = document.syntax(text).map(|syntax| syntax.duplicate_keys()).unwrap_or_default();
+pub fn of_document(document: &Document, text: &str) -> Vec<Manifest> {
     let manifests = items(document).into_iter().map(|item| {
-        let within = duplicates.iter().filter_map(|path| path.0.strip_prefix(item.path.0.as_slice()));
         let mut value = item.value.clone();
         // The items of a typed list may leave their type to the list.
         let api_version = format!("{}/{}", item.id.group, item.version);
@@ -63,7 +61,7 @@ fn of_document(document: &Document, text: &str) -> Vec<Manifest> {
             &mut value,
             &serde_json::json!({"apiVersion": api_version.trim_start_matches('/'), "kind": item.id.kind}),
         );
-        Manifest { value, duplicate_keys: within.map(|path| Path(path.to_vec())).collect() }
+        Manifest { value, duplicate_keys: document.duplicate_keys(text, &item.path) }
     });
     manifests.collect()
 }

@@ -1,6 +1,9 @@
 //! Everything that one run was given: its files, their documents, and the objects in those.
 
-use std::{fmt, path::PathBuf};
+use std::{
+    fmt,
+    path::{Path as FilePath, PathBuf},
+};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -15,13 +18,18 @@ use crate::{
     },
     sources::{
         kustomize::{self, Repository, Usage},
-        manifest::{self, Document, Found, Origin, Problem, Source, Stream},
+        manifest::{self, Document, Exclusions, Found, Origin, Problem, Source, Stream},
     },
 };
 
+#[derive(Default)]
 pub struct Input {
     pub files: Vec<File>,
     pub repository: Repository,
+    /// The folders of Helm charts, as they were found.
+    pub charts: Vec<PathBuf>,
+    /// The names of templates outside charts.
+    pub templates: Vec<String>,
     /// Inputs that could not be read at all.
     failures: Vec<InputError>,
     skipped: usize,
@@ -32,8 +40,9 @@ pub struct Input {
 pub struct File {
     pub source: Source,
     pub stream: Stream,
-    /// Beside a kustomization, files patch one another, so each is compared only with itself.
-    pub stands_alone: bool,
+    /// Objects are compared only within one app. This is the file or folder that stands for it, and empty for the files
+    /// that were named.
+    pub unit: PathBuf,
     /// With every link resolved. Standard input and pipes have none.
     pub real_path: Option<PathBuf>,
     /// Why `fix` must not change any of it.
@@ -78,12 +87,16 @@ pub struct Item<'a> {
 
 impl Input {
     pub fn read(paths: &[PathBuf]) -> Self {
-        let repository = Repository::around(paths);
-        let mut input = Self { files: Vec::new(), repository, failures: Vec::new(), skipped: 0, unparsed: Vec::new() };
-        for found in manifest::find(paths) {
+        Self::read_except(paths, &Exclusions::default())
+    }
+
+    pub fn read_except(paths: &[PathBuf], exclusions: &Exclusions) -> Self {
+        let mut input = Self { repository: Repository::around(paths), ..Self::default() };
+        for found in manifest::find(paths, exclusions) {
             match found {
                 Found::Named(origin) => input.add(&origin, true),
                 Found::InFolder(origin) => input.add(&origin, false),
+                Found::Chart(folder) => input.charts.push(folder),
                 Found::Other => input.skipped += 1,
                 Found::Unreadable(path, message) => {
                     input.failures.push(InputError { file: Origin::File(path).name(), line: None, message })
@@ -92,8 +105,10 @@ impl Input {
         }
         let named = protection::NamedPaths::new(paths);
         for file in &mut input.files {
-            let by_path =
-                |path: &PathBuf| input.repository.usage(path).map(Obstacle::from).or_else(|| named.link_obstacle(path));
+            let by_path = |path: &PathBuf| {
+                let template = || manifest::is_in_templates(path).then_some(Obstacle::Template);
+                input.repository.usage(path).map(Obstacle::from).or_else(template).or_else(|| named.link_obstacle(path))
+            };
             file.obstacle =
                 protection::content_obstacle(&file.stream).or_else(|| file.real_path.as_ref().and_then(by_path));
         }
@@ -130,14 +145,29 @@ impl Input {
         let stream = parse(&source.text);
         let has_objects = stream.documents.iter().any(|document| !items(document).is_empty());
         let is_broken = !stream.problems.is_empty();
-        if was_named || has_objects || (is_broken && (is_expected || signs::of_manifest(&source.text))) {
-            let stands_alone = path.and_then(|path| path.parent()).and_then(kustomize::kustomization_in).is_some();
-            self.files.push(File { source, stream, stands_alone, real_path, obstacle: None, role });
+        if !is_expected && stream.problems.iter().any(Problem::is_unrendered) && signs::of_manifest(&source.text) {
+            self.templates.push(origin.name());
+        } else if was_named || has_objects || (is_broken && (is_expected || signs::of_manifest(&source.text))) {
+            let unit = real_path.as_ref().map(|path| self.unit(path, was_named)).unwrap_or_default();
+            self.files.push(File { source, stream, unit, real_path, obstacle: None, role });
         } else if is_broken {
             self.skip_unparsed(origin);
         } else {
             self.skipped += 1;
         }
+    }
+
+    /// The files of a kustomization patch one another, so each is compared only with itself. Another file is compared
+    /// with its folder, or with the whole tree that an app takes.
+    fn unit(&self, file: &FilePath, was_named: bool) -> PathBuf {
+        let folder = file.parent().unwrap_or(file);
+        match self.repository.tree_around(file) {
+            _ if kustomize::kustomization_in(folder).is_some() => file,
+            _ if was_named => FilePath::new(""),
+            _ if self.repository.is_resource(file) => file,
+            tree => tree.unwrap_or(folder),
+        }
+        .to_owned()
     }
 
     fn skip_unparsed(&mut self, origin: &Origin) {
@@ -147,11 +177,16 @@ impl Input {
 
     /// The whole objects, without patches.
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        self.files.iter().flat_map(|file| file.stream.documents.iter().flat_map(|document| file.objects(document)))
+        self.files.iter().flat_map(File::items)
     }
 
     pub fn failures(&self) -> Vec<InputError> {
-        let problems = self.files.iter().flat_map(File::failures);
+        self.failures_with(&self.files)
+    }
+
+    /// What could not be read at all, and what is broken in `files`.
+    pub fn failures_with<'a>(&self, files: impl IntoIterator<Item = &'a File>) -> Vec<InputError> {
+        let problems = files.into_iter().flat_map(File::failures);
         self.failures.iter().cloned().chain(problems).collect()
     }
 
@@ -167,28 +202,53 @@ impl Input {
                 ));
             }
         }
-        for file in &self.unparsed {
-            let message = format!("{file}: passed over, as it cannot be parsed and shows no sign of a manifest");
-            notes.push(Note::new("no-manifest", message));
-        }
         let checked = self.items().count();
         let all = self.files.iter().flat_map(|file| &file.stream.documents).flat_map(items).count();
         if all > checked {
             let patches = count(all - checked, "Kustomize patch document");
-            notes.push(Note::new("patch", format!("passed over {patches}; check the output of `kustomize build` too")));
+            notes.push(Note::new("patch", format!("passed over {patches}; `check --render` judges what they produce")));
         }
-        if self.skipped > 0 {
-            notes.push(Note::new("skipped", format!("skipped {} with no manifests", count(self.skipped, "file"))));
+        if !self.charts.is_empty() {
+            let message = format!(
+                "passed over the templates of {}; `check --render` renders them",
+                count(self.charts.len(), "Helm chart")
+            );
+            notes.push(Note::new("needs-render", message));
         }
+        notes.extend(self.notes_on_other_files());
         notes.push(Note::new(
             "checked",
             format!("checked {} in {}", count(checked, "object"), count(self.files.len(), "file")),
         ));
         notes
     }
+
+    /// On the files that hold no manifest, or cannot be read as they are.
+    pub fn notes_on_other_files(&self) -> Vec<Note> {
+        let unparsed = |file| {
+            Note::new(
+                "no-manifest",
+                format!("{file}: passed over, as it cannot be parsed and shows no sign of a manifest"),
+            )
+        };
+        let template = |file| {
+            Note::new(
+                "needs-render",
+                format!("{file}: passed over, as it is a template; `check --render` renders Helm charts only"),
+            )
+        };
+        let skipped = (self.skipped > 0)
+            .then(|| Note::new("skipped", format!("skipped {} with no manifests", count(self.skipped, "file"))));
+        self.unparsed.iter().map(unparsed).chain(self.templates.iter().map(template)).chain(skipped).collect()
+    }
 }
 
 impl File {
+    /// Its whole objects, without patches.
+    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        self.stream.documents.iter().flat_map(|document| self.objects(document))
+    }
+
     pub fn set_text(&mut self, text: String) {
         self.stream = parse(&text);
         self.source.set_text(text);
@@ -255,6 +315,13 @@ pub fn items(document: &Document) -> Vec<Item<'_>> {
     let mut found = Vec::new();
     collect(&document.value, (None, None), &mut Path::default(), &mut found);
     found
+}
+
+/// For a value that is one object.
+pub fn item(value: &Value) -> Option<Item<'_>> {
+    let mut found = Vec::new();
+    collect(value, (None, None), &mut Path::default(), &mut found);
+    found.pop()
 }
 
 /// The items of a typed list, such as a `RoleList`, may leave their type to the list.

@@ -4,9 +4,9 @@ pub mod given;
 mod input;
 mod obstacle;
 mod protection;
-mod secrets;
+pub mod secrets;
 pub mod signs;
 
-pub use input::{File, Input, InputError, Item, items};
+pub use input::{File, Input, InputError, Item, item, items};
 pub use obstacle::Obstacle;
 pub use protection::is_encrypted;

@@ -14,6 +14,7 @@ pub enum Obstacle {
     OnlyWarns,
     BrokenFile,
     Sops,
+    Template,
     /// Each of these three holds the name of the kustomization.
     Patch(String),
     Input(String),
@@ -57,6 +58,7 @@ impl fmt::Display for Obstacle {
             Self::OnlyWarns => f.write_str("the configuration sets this rule to warn"),
             Self::BrokenFile => f.write_str("another document in the file has an error"),
             Self::Sops => f.write_str("the file is encrypted with SOPS, so only `sops edit` can change it safely"),
+            Self::Template => f.write_str("the file is a template of a Helm chart"),
             Self::Patch(name) => write!(f, "{name} also uses the file as a patch"),
             Self::Input(name) => write!(f, "{name} reads the file as data or settings"),
             Self::Overlay { name, cause } => write!(f, "{name} {cause}"),

@@ -32,6 +32,12 @@ pub struct Layer {
     pub steps: Vec<Step>,
     pub patch_files: Vec<PathBuf>,
     pub input_files: Vec<PathBuf>,
+    /// Whether the files in the subfolders of its trees are applied too.
+    pub is_recursive: bool,
+    pub is_component: bool,
+    /// Whether it names a resource, a component or a chart that must be downloaded.
+    pub is_remote: bool,
+    pub has_charts: bool,
     /// The layers that its patches add to Flux and Argo CD objects.
     pub nested: Vec<Layer>,
 }
@@ -61,6 +67,14 @@ impl Layer {
         let entries = |name| list(setting(settings, name));
         let paths = |name| entries(name).iter().filter_map(|entry| scan::resolve(folder, text(entry)));
         self.resources.extend(paths("resources").chain(paths("bases")));
+        self.is_component |= setting(settings, "kind") == "Component";
+        self.has_charts |= !entries("helmCharts").is_empty();
+        let members =
+            ["resources", "bases", "components", "crds", "transformers", "generators"].into_iter().flat_map(entries);
+        let patches = entries("patches").iter().map(|patch| setting(patch, "path"));
+        self.is_remote |=
+            members.chain(patches).map(text).any(|entry| is_url(entry) && scan::resolve(folder, entry).is_none())
+                || entries("helmCharts").iter().any(|chart| !setting(chart, "repo").is_null());
         self.read_overlay(settings, folder);
         self.add_replacements(setting(settings, "replacements"), folder);
         self.steps.extend(entries("vars").iter().flat_map(Step::from_variable));
@@ -175,6 +189,12 @@ impl Layer {
     pub fn add_unknown(&mut self, what: &'static str) {
         self.steps.push(Step::for_all(Operation::Unknown(what)));
     }
+}
+
+fn is_url(entry: &str) -> bool {
+    let starts_with_host =
+        entry.split_once(['/', ':']).is_some_and(|(host, _)| host.trim_matches('.').contains(['.', '@']));
+    !entry.contains('\n') && (entry.contains("://") || entry.starts_with("git::") || starts_with_host)
 }
 
 fn words(content: &str) -> impl Iterator<Item = &str> {

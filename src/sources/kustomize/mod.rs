@@ -3,6 +3,7 @@
 //! This module reads kustomizations and builds nothing. It knows no rule, and where it cannot tell whether a patch
 //! concerns an object, it assumes so.
 
+mod build;
 mod directives;
 mod effect;
 mod field;
@@ -17,10 +18,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use build::Build;
 pub use directives::{has_directives, is_directive};
 pub use effect::{Dependency, Treatment};
 use layer::{Layer, deployers};
-pub use scan::kustomization_in;
+pub use scan::{kustomization_in, root};
 use serde_json::Value;
 
 /// The kustomizations of the repositories that some paths lie in. All paths in here are canonical.
@@ -105,6 +107,13 @@ impl Repository {
 
     pub fn is_resource(&self, file: &Path) -> bool {
         self.by_member.contains_key(file)
+    }
+
+    /// The innermost folder above `file` that a Flux Kustomization or an Application takes whole.
+    pub fn tree_around<'a>(&self, file: &'a Path) -> Option<&'a Path> {
+        file.ancestors().find(|folder| {
+            self.by_tree.get(*folder).is_some_and(|layers| layers.iter().any(|&layer| self.layers[layer].is_recursive))
+        })
     }
 
     pub fn usage(&self, file: &Path) -> Option<Usage<'_>> {

@@ -31,7 +31,8 @@ pub fn roots(paths: &[PathBuf]) -> Vec<PathBuf> {
     roots
 }
 
-fn root(path: &Path) -> Option<PathBuf> {
+/// The repository that a canonical path lies in.
+pub fn root(path: &Path) -> Option<PathBuf> {
     let mut checkouts = path.ancestors().filter(|folder| folder.join(".git").exists());
     let Some(nearest) = checkouts.next() else { return root_without_git(path) };
     // The overlays of a submodule are in the repository that holds it.

@@ -50,6 +50,11 @@ impl Origin {
 }
 
 impl Source {
+    /// For a text that is only shown.
+    pub fn new(origin: Origin, text: String) -> Self {
+        Self { origin, text, encoding: Encoding::of(&[]), line_starts: OnceCell::new() }
+    }
+
     pub fn read(origin: &Origin) -> anyhow::Result<Self> {
         let too_large = || format!("larger than {} MiB", MAX_BYTES >> 20);
         let input: Box<dyn Read> = match origin {

@@ -6,22 +6,24 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::Origin;
+use super::{Exclusions, Origin};
 
 pub enum Found {
     /// Named on the command line.
     Named(Origin),
     /// A YAML or JSON file in a folder, which may be no manifest.
     InFolder(Origin),
+    /// The folder of a Helm chart. Its templates, values, tests and subcharts are not searched.
+    Chart(PathBuf),
     /// Any other file in a folder.
     Other,
     Unreadable(PathBuf, String),
 }
 
 /// In a stable order, and each file once. Hidden files and folders, such as `.git`, are passed over.
-pub fn find(paths: &[PathBuf]) -> Vec<Found> {
-    let mut walk = Walk::default();
-    for path in paths {
+pub fn find(paths: &[PathBuf], exclusions: &Exclusions) -> Vec<Found> {
+    let mut walk = Walk { found: Vec::new(), seen: HashSet::new(), links: VecDeque::new(), exclusions };
+    for path in paths.iter().filter(|path| !exclusions.covers(path)) {
         if path != Path::new("-") && path.is_dir() {
             walk.folder(path);
             // Links come last, so that a file goes by its own name where it has one in the folder.
@@ -36,15 +38,24 @@ pub fn find(paths: &[PathBuf]) -> Vec<Found> {
     walk.found
 }
 
-#[derive(Default)]
-struct Walk {
+pub fn is_chart(folder: &Path) -> bool {
+    folder.join("Chart.yaml").is_file()
+}
+
+/// Whether Helm takes a file for a template, with or without braces in it.
+pub fn is_in_templates(file: &Path) -> bool {
+    file.ancestors().any(|folder| folder.ends_with("templates") && folder.parent().is_some_and(is_chart))
+}
+
+struct Walk<'a> {
+    exclusions: &'a Exclusions,
     found: Vec<Found>,
     /// Files and folders, by their real paths. No folder is entered twice, however many links lead to it.
     seen: HashSet<PathBuf>,
     links: VecDeque<PathBuf>,
 }
 
-impl Walk {
+impl Walk<'_> {
     fn is_new(&mut self, path: &Path) -> bool {
         self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()))
     }
@@ -58,6 +69,14 @@ impl Walk {
             Err(error) => return self.found.push(Found::Unreadable(folder.to_owned(), error.to_string())),
         };
         entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        entries.retain(|entry| !self.exclusions.covers(&entry.path()));
+        if entries.iter().any(|entry| entry.file_name() == "Chart.yaml") {
+            self.found.push(Found::Chart(folder.to_owned()));
+            let is_helms = |name: &str| {
+                ["templates", "charts", "ci", "tests", "Chart.yaml"].contains(&name) || name.starts_with("values")
+            };
+            entries.retain(|entry| !is_helms(&entry.file_name().to_string_lossy()));
+        }
         entries.sort_by_cached_key(fs::DirEntry::file_name);
         for entry in entries {
             match entry.file_type() {

@@ -3,6 +3,8 @@
 /// Bounds every recursion over a document.
 pub const MAX_DEPTH: usize = 255;
 
+const UNRENDERED: &str = "this looks like an unrendered template; render it first, as with `helm template`";
+
 /// Why a part of a text cannot be read. It never quotes the text.
 #[derive(Debug)]
 pub struct Problem {
@@ -20,6 +22,10 @@ impl Problem {
     }
 
     pub fn unrendered(at: usize) -> Self {
-        Self::new(at, "this looks like an unrendered template; render it first, as with `helm template`")
+        Self::new(at, UNRENDERED)
+    }
+
+    pub fn is_unrendered(&self) -> bool {
+        self.cause == UNRENDERED
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     parser,
     problem::Problem,
-    syntax::Tree,
+    syntax::{Content, Tree},
     value::{self, Allowance},
 };
 use crate::model::path::Path;
@@ -16,6 +16,7 @@ use crate::model::path::Path;
 pub struct Document {
     pub range: Range<usize>,
     pub value: Value,
+    has_repeated_key: bool,
 }
 
 pub struct Stream {
@@ -29,8 +30,8 @@ impl Stream {
         let mut stream = Self { documents: Vec::new(), problems: Vec::new() };
         let mut allowance = Allowance::for_text(text);
         let mut add = |range: Range<usize>| match read(text, range.clone(), &mut allowance) {
-            Ok(Value::Null) => {}
-            Ok(value) => stream.documents.push(Document { range, value }),
+            Ok((Value::Null, _)) => {}
+            Ok((value, has_repeated_key)) => stream.documents.push(Document { range, value, has_repeated_key }),
             Err(problem) => stream.problems.push(explain(problem, text, range)),
         };
         // kubectl reads JSON values that simply follow one another. If the first or the second is not
@@ -55,6 +56,16 @@ impl Stream {
 }
 
 impl Document {
+    /// The keys that stand twice in one map, in the object at `within`. kubectl takes the last, and Kustomize refuses it.
+    pub fn duplicate_keys(&self, text: &str, within: &Path) -> Vec<Path> {
+        let mut found = Vec::new();
+        if let Some(syntax) = self.has_repeated_key.then(|| self.syntax(text)).flatten() {
+            let object = within.0.iter().try_fold(&syntax.0.root, |node, segment| Some(node.child(segment)?.0));
+            object.inspect(|object| object.find_duplicate_keys(&mut Path::default(), &mut found));
+        }
+        found
+    }
+
     /// The document as written. It is parsed again on demand, since most documents have no finding.
     pub fn syntax<'a>(&self, text: &'a str) -> Option<Syntax<'a>> {
         parser::parse(text, self.range.clone()).ok().map(Syntax)
@@ -64,11 +75,12 @@ impl Document {
 pub struct Syntax<'a>(pub(super) Tree<'a>);
 
 impl Syntax<'_> {
-    /// The keys that stand twice in one map. kubectl takes the last, and Kustomize refuses the document.
-    pub fn duplicate_keys(&self) -> Vec<Path> {
-        let mut found = Vec::new();
-        self.0.root.find_duplicate_keys(&mut Path::default(), &mut found);
-        found
+    /// The text of the unquoted value at `path`.
+    pub fn spelling(&self, path: &Path) -> Option<String> {
+        match &path.0.iter().try_fold(&self.0.root, |node, segment| Some(node.child(segment)?.0))?.content {
+            Content::Plain(text) => Some(text.to_string()),
+            _ => None,
+        }
     }
 
     pub fn locate(&self, path: &Path) -> Range<usize> {
@@ -76,8 +88,8 @@ impl Syntax<'_> {
     }
 }
 
-fn read(text: &str, range: Range<usize>, allowance: &mut Allowance) -> Result<Value, Problem> {
-    value::convert(parser::parse(text, range)?.root, allowance)
+fn read(text: &str, range: Range<usize>, allowance: &mut Allowance) -> Result<(Value, bool), Problem> {
+    value::convert_noting_repeats(parser::parse(text, range)?.root, allowance)
 }
 
 /// A template's braces break YAML in many ways, at or next to the line that has them.

@@ -36,12 +36,19 @@ struct Size {
 
 /// Frees each node once it is converted, so that the tree and the value are never both whole in memory.
 pub fn convert(document: Node<'_>, allowance: &mut Allowance) -> Result<Value, Problem> {
-    Ok(Converter { anchors: HashMap::new(), allowance }.node(document)?.0)
+    Ok(convert_noting_repeats(document, allowance)?.0)
+}
+
+/// Also tells whether some key replaced an earlier one, which is rare enough to look into only then.
+pub fn convert_noting_repeats(document: Node<'_>, allowance: &mut Allowance) -> Result<(Value, bool), Problem> {
+    let mut converter = Converter { anchors: HashMap::new(), allowance, has_repeated_key: false };
+    Ok((converter.node(document)?.0, converter.has_repeated_key))
 }
 
 struct Converter<'a> {
     anchors: HashMap<Anchor, (Value, Size)>,
     allowance: &'a mut Allowance,
+    has_repeated_key: bool,
 }
 
 impl Converter<'_> {
@@ -102,7 +109,8 @@ impl Converter<'_> {
             let name = self.child(entry.key, size)?;
             let value = self.child(entry.value, size)?;
             if !is_merge {
-                fields.insert(scalar::key(name).ok_or_else(|| problem("a key is not a string"))?, value);
+                let name = scalar::key(name).ok_or_else(|| problem("a key is not a string"))?;
+                self.has_repeated_key |= fields.insert(name, value).is_some();
                 continue;
             }
             let sources = if let Value::Array(sources) = value { sources } else { vec![value] };

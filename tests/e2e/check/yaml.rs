@@ -6,9 +6,9 @@ use testkit::*;
 use super::{check, in_folder};
 use crate::audit::rows;
 
-/// A manifest with `extra` lines before its status.
+/// A manifest with `extra` lines before its status. Its kind has no known schema, so they may hold anything.
 fn manifest(name: &str, extra: &str) -> String {
-    format!("apiVersion: v1\nkind: Pod\nmetadata:\n  name: {name}\n{extra}status:\n  phase: Running\n")
+    format!("apiVersion: example.test/v1\nkind: Widget\nmetadata:\n  name: {name}\n{extra}status:\n  phase: Running\n")
 }
 
 fn read_by_kubectl(text: &str) -> Vec<Value> {

@@ -4,11 +4,13 @@ use serde_json::Value;
 use testkit::*;
 
 use super::fixture::Case;
-use crate::check::in_folder;
+use crate::render::with_renderers;
 
 /// The findings, and the notes in which the rule speaks without failing the run.
 pub fn check(rule: &str, config: &str, case: &Case) -> Vec<Value> {
-    let report = on_manifests("check --format=json", config, case).json();
+    let way = case.applied_by.as_ref().map(|tool| format!(" --applied-by={tool}")).unwrap_or_default();
+    let input = if case.files.is_empty() { "app.yaml" } else { "--render ." };
+    let report = on_manifests(&format!("check --format=json{way} {input}"), config, case).json();
     assert!(items(&report["errors"]).is_empty(), "{}: {report}", case.name);
     let notes = items(&report["notes"]).iter().filter(|note| note["reason"] == rule);
     items(&report["findings"]).iter().chain(notes).cloned().collect()
@@ -16,7 +18,7 @@ pub fn check(rule: &str, config: &str, case: &Case) -> Vec<Value> {
 
 /// What `fix` would change in the file.
 pub fn fix(config: &str, case: &Case) -> String {
-    on_manifests("fix --diff", config, case).output
+    on_manifests("fix --diff app.yaml", config, case).output
 }
 
 /// The findings on each case's stored object.
@@ -35,8 +37,11 @@ fn on_manifests(command: &str, config: &str, case: &Case) -> Outcome {
     folder.write("config.yaml", config);
     folder.write("app.yaml", stream(case.setup.iter().chain([&case.object])));
     folder.write("crds.yaml", stream(&case.crds));
+    for (name, content) in &case.files {
+        folder.write(name, content);
+    }
     let crds = if case.crds.is_empty() { "" } else { " --crds crds.yaml" };
-    completed(in_folder(&folder, &format!("{command} --config config.yaml{crds} app.yaml"), ""))
+    completed(with_renderers(&folder, &format!("{command} --config config.yaml{crds}")))
 }
 
 fn stream<'a>(objects: impl IntoIterator<Item = &'a Value>) -> String {

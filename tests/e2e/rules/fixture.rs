@@ -1,6 +1,9 @@
 //! The rules that the binary lists, and the cases in their fixtures.
 
-use std::{collections::BTreeSet, fs};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -75,6 +78,9 @@ pub struct Case {
     pub crds: Vec<Value>,
     #[serde(default)]
     pub setup: Vec<Value>,
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    pub applied_by: Option<String>,
     base: Option<Value>,
     pub previous: Option<Value>,
     previous_write: Option<Write>,

@@ -58,7 +58,9 @@ impl Objects {
 
     pub fn remove(&self, cases: &[Case]) {
         for object in cases.iter().flat_map(manifests) {
-            let deleted = self.cluster.api.send("DELETE", &self.path(object), JSON, "");
+            // By default, a deleted Job would wait for the garbage collector.
+            let deleted =
+                self.cluster.api.with("propagationPolicy=Background").send("DELETE", &self.path(object), JSON, "");
             assert!(deleted.ok || deleted.code == 404, "{deleted:?}");
         }
         for crd in cases.iter().flat_map(manifests).filter(|object| is_crd(object)) {

@@ -83,14 +83,14 @@ pub fn try_each(
 }
 
 /// Two charts may bring the same CRD, and each is to meet a cluster that lacks it.
-fn delete_crds_except(cluster: &Cluster, kept: &[String]) {
+pub fn delete_crds_except(cluster: &Cluster, kept: &[String]) {
     for name in crd_names(cluster).iter().filter(|name| !kept.contains(name)) {
         cluster.api.delete(&object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", name));
     }
     wait_until("a chart's CRDs to go", || crd_names(cluster).iter().all(|name| kept.contains(name)));
 }
 
-fn crd_names(cluster: &Cluster) -> Vec<String> {
+pub fn crd_names(cluster: &Cluster) -> Vec<String> {
     let only_metadata = [("accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")];
     let list = cluster.api.relay("GET", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &only_metadata, "");
     let name = |crd: &Value| text(&crd["metadata"]["name"]).to_owned();

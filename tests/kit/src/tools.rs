@@ -1,7 +1,9 @@
 //! Finds the real programs that the tests run, and installs pinned ones on first use.
 
 use std::{
-    env, fs,
+    env,
+    ffi::OsString,
+    fs,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -57,6 +59,12 @@ impl Tool {
         command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
         run(command.arg(prefix).arg(self.conda_package), "").succeeded();
     }
+}
+
+/// A value for PATH with only these programs' folders.
+pub fn path_with(tools: &[Tool]) -> OsString {
+    let folder = |tool: &Tool| tool.path().parent().expect("a folder").to_owned();
+    env::join_paths(tools.iter().map(folder)).expect("folders with no colon")
 }
 
 /// `prometheus` or `promtool`: from PATH, or else unpacked from Debian's package, which installs and starts nothing.

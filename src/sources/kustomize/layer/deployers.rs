@@ -17,12 +17,13 @@ const ARGO_CD: &str = "argoproj.io";
 pub fn layers(file: &Path, root: &Path) -> Vec<Layer> {
     let documents = scan::documents_mentioning(file, &[FLUX, FLUX_HELM, "argoproj.io/v1alpha1"]);
     let mut layers = Vec::new();
-    for (settings, path) in documents.iter().flat_map(objects).flat_map(overlays) {
+    let with_depth = |object| overlays(object).into_iter().map(move |overlay| (overlay, is_recursive(object)));
+    for ((settings, path), is_recursive) in documents.iter().flat_map(objects).flat_map(with_depth) {
         let folders = candidates(path, file, root);
         if folders.is_empty() {
             layers.push(unplaced(settings, file));
         }
-        layers.extend(folders.iter().map(|folder| placed(settings, file, folder)));
+        layers.extend(folders.iter().map(|folder| Layer { is_recursive, ..placed(settings, file, folder) }));
     }
     layers
 }
@@ -60,6 +61,10 @@ fn overlays(object: &Value) -> Vec<(&Value, &str)> {
         (ARGO_CD, "ApplicationSet") => sources(&spec["template"]["spec"]),
         _ => Vec::new(),
     }
+}
+
+fn is_recursive(object: &Value) -> bool {
+    object["kind"] == "Kustomization" || object["spec"]["source"]["directory"]["recurse"] == true
 }
 
 fn sources(application: &Value) -> Vec<(&Value, &str)> {

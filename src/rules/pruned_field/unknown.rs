@@ -1,0 +1,76 @@
+//! The fields of a manifest that its kind's schema lacks.
+
+use serde_json::Value;
+
+use super::fault;
+use crate::{
+    model::{
+        finding::{Fault, Impact},
+        object::METADATA_FIELDS,
+        path::Path,
+        schema::{
+            Origin, Schema,
+            built_in::KUBERNETES_VERSION,
+            walk::{Place, each_object},
+        },
+    },
+    rules::contract::Subject,
+};
+
+pub fn fields(manifest: &Value, schema: &Schema, subject: &Subject<'_>) -> Vec<Fault> {
+    // A client-side apply goes through, and only Argo CD's own prediction shows the field as a difference.
+    let certain =
+        subject.impact(|way| if way.predicts() && !way.is_server_side { Impact::Drifts } else { Impact::Unstated });
+    let judge = |path: Path, hint: Option<String>| match (schema.origin, hint) {
+        (Origin::Crd, _) => fault(path).with_impact(certain),
+        (_, Some(cure)) => Fault { cure, ..fault(path).with_impact(certain) },
+        (Origin::Cluster, None) => {
+            Fault { cure: "Remove it; this cluster has no such field.".to_owned(), ..fault(path).with_impact(certain) }
+        }
+        (Origin::Table, None) => {
+            let message = format!("the manifest declares {path}, which Kubernetes {KUBERNETES_VERSION} does not know");
+            Fault::new(path, message, "Remove it, unless your cluster is newer; --kubeconfig tells.")
+                .with_impact(Impact::Possible)
+        }
+    };
+    let metadata = manifest["metadata"].as_object().into_iter().flatten();
+    let unknown = metadata.filter(|(name, value)| !value.is_null() && !METADATA_FIELDS.contains(&name.as_str()));
+    let in_metadata = |name: &str| {
+        let hint = near_miss(name, METADATA_FIELDS.iter().copied())
+            .or_else(|| schema.properties.contains_key(name).then(|| UP.to_owned()));
+        judge(["metadata", name].into(), hint)
+    };
+    let mut faults: Vec<_> = unknown.map(|(name, _)| in_metadata(name)).collect();
+    each_object(manifest, schema, |place| {
+        if place.schema.prunes() && !place.lists.preserves_unknown {
+            let fields = place.fields.iter().filter(|(name, value)| !value.is_null() && !place.is_reserved(name));
+            let unknown = fields.filter(|(name, _)| place.schema.field(name).is_none());
+            faults.extend(unknown.map(|(name, value)| judge(place.path.join(name.as_str()), hint(name, value, place))));
+        }
+    });
+    faults
+}
+
+const UP: &str = "It belongs one level up; check its indentation.";
+
+/// What was surely meant, if anything was.
+fn hint(name: &str, value: &Value, place: &Place<'_>) -> Option<String> {
+    // In a CRD's schema, the level above is the map of properties.
+    let takes_it = |parent: &Schema| parent.properties.contains_key(name) || (parent.is_map() && value.is_object());
+    let has_it = |field: &&String| {
+        let inner = place.schema.field(field).map(|inner| inner.items().unwrap_or(inner));
+        inner.is_some_and(|inner| inner.properties.contains_key(name))
+    };
+    let up = || place.parent.is_some_and(takes_it).then(|| UP.to_owned());
+    let down =
+        || place.schema.properties.keys().find(has_it).map(|field| format!("It belongs one level down, in {field}."));
+    near_miss(name, place.schema.properties.keys().map(String::as_str)).or_else(up).or_else(down)
+}
+
+fn near_miss<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+    let allowed = if name.len() > 7 { 2 } else { 1 };
+    let candidates = known.filter(|known| known.len().abs_diff(name.len()) <= allowed);
+    let (distance, nearest) =
+        candidates.map(|known| (strsim::osa_distance(&name.to_lowercase(), &known.to_lowercase()), known)).min()?;
+    (distance <= allowed).then(|| format!("Did you mean {nearest}?"))
+}

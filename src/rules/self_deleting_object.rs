@@ -1,0 +1,55 @@
+use serde::Deserialize;
+
+use super::contract::{Faults, Needs, Rule, RuleInfo, Subject};
+use crate::{
+    gitops::{Context, delivery::is_hook},
+    model::{
+        app::Tool,
+        finding::{Fault, Impact},
+    },
+};
+
+page! {
+    /// A Job that is no hook has a time to live.
+    ///
+    /// **Why it matters.** Kubernetes deletes the Job when it has finished. Argo CD then shows it missing, and self-heal or
+    /// Flux runs it again, for ever. A HelmRelease does so only with drift detection.
+    ///
+    /// **In `check`.** There is no fix, since the Job may be meant to run at each sync.
+    ///
+    /// **Cure.** Remove `spec.ttlSecondsAfterFinished`, or make the Job an Argo CD or Helm hook.
+}
+
+static INFO: RuleInfo = RuleInfo {
+    id: "self-deleting-object",
+    page: PAGE,
+    finds: "a Job with a time to live that is no hook",
+    needs: Needs::File,
+    kinds: &[("batch", "Job")],
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct SelfDeletingObject {}
+
+impl Rule for SelfDeletingObject {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        if subject.file().is_none_or(|job| is_hook(job) || !job["spec"]["ttlSecondsAfterFinished"].is_number()) {
+            return Ok(Vec::new());
+        }
+        let fault = Fault::new(
+            ["spec", "ttlSecondsAfterFinished"],
+            "spec.ttlSecondsAfterFinished deletes the finished Job, which a GitOps tool then misses and runs again",
+            "Remove it, or make the Job a hook.",
+        );
+        Ok(vec![fault.with_impact(subject.impact(|way| match way.tool {
+            Some(Tool::ArgoCd | Tool::FluxKustomization) => Impact::Breaks,
+            Some(Tool::FluxHelmRelease) => Impact::Possible,
+            Some(Tool::Helm) | None => Impact::Harmless,
+        }))])
+    }
+}

@@ -1,0 +1,57 @@
+use serde::Deserialize;
+
+use super::contract::{Faults, Needs, Rule, RuleInfo, Subject};
+use crate::{
+    gitops::{Context, delivery::is_hook},
+    model::{
+        compare::differences,
+        finding::{Fault, Impact},
+        keyed_path::KeyedPath,
+    },
+};
+
+page! {
+    /// A chart renders another value each time, by chance or by the clock.
+    ///
+    /// **Why it matters.** Argo CD renders a chart again whenever its cache ends, and its `lookup` finds nothing. A random
+    /// password, a new certificate or the time then keeps the app OutOfSync, and each sync replaces the live value. Helm
+    /// and Flux render only for an upgrade, and let `lookup` find the old value.
+    ///
+    /// **In `check --render`.** A chart whose templates call such a function is rendered twice. The finding names the
+    /// template and the field, and never a value. Hooks do not count.
+    ///
+    /// **Cure.** Give the chart a fixed value or a Secret that exists, as most charts allow. Otherwise have the app ignore
+    /// the field, with `RespectIgnoreDifferences=true`.
+}
+
+static INFO: RuleInfo = RuleInfo {
+    id: "unstable-render",
+    page: PAGE,
+    finds: "a chart that renders differently each time",
+    needs: Needs::File,
+    ..RuleInfo::DEFAULTS
+};
+
+#[derive(Default, Deserialize)]
+pub struct UnstableRender {}
+
+impl Rule for UnstableRender {
+    fn info(&self) -> &'static RuleInfo {
+        &INFO
+    }
+
+    fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
+        let second = subject.surroundings.and_then(|surroundings| surroundings.second_render);
+        let Some((first, second)) = subject.file().zip(second).filter(|(first, _)| !is_hook(first)) else {
+            return Ok(Vec::new());
+        };
+        let impact = subject.impact(|way| Impact::drifts_if(way.is_argocd()));
+        let fault = |field: KeyedPath| {
+            let path = field.locate(first);
+            let message = format!("{path} has another value in each render");
+            let cure = "Give the chart a fixed value or a Secret that exists, or have the app ignore the field.";
+            Fault::new(path, message, cure).with_impact(impact)
+        };
+        Ok(differences(first, second).into_iter().map(fault).collect())
+    }
+}

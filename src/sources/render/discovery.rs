@@ -1,0 +1,152 @@
+//! Makes jobs of the apps, Kustomize roots and charts of a repository.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::{
+    application_set, argocd, flux, helm,
+    job::{Failure, Job, Kustomization, Recipe, Release, RenderedObject},
+    workspace::Workspace,
+};
+use crate::{
+    gitops::{delivery::Delivery, status::AppState},
+    model::{app::Tool, object::group_version, tree::text},
+    sources::kustomize::{Build, kustomization_in},
+};
+
+#[derive(Clone, Copy)]
+pub enum AppKind {
+    One(Tool),
+    ApplicationSet,
+}
+
+pub fn app_kind(object: &Value) -> Option<AppKind> {
+    match (group_version(text(&object["apiVersion"])).0, text(&object["kind"])) {
+        ("argoproj.io", "Application") => Some(AppKind::One(Tool::ArgoCd)),
+        ("argoproj.io", "ApplicationSet") => Some(AppKind::ApplicationSet),
+        ("kustomize.toolkit.fluxcd.io", "Kustomization") => Some(AppKind::One(Tool::FluxKustomization)),
+        ("helm.toolkit.fluxcd.io", "HelmRelease") => Some(AppKind::One(Tool::FluxHelmRelease)),
+        _ => None,
+    }
+}
+
+pub fn jobs_of(
+    workspace: &Workspace<'_>,
+    object: &Value,
+    file: &Path,
+    cluster: &str,
+    siblings: &[RenderedObject],
+) -> Vec<Job> {
+    let of_set = |application: Result<Value, Failure>| match application {
+        Ok(application) => argocd::job(workspace, application, file, cluster),
+        Err(failure) => {
+            let name = format!("applicationset/{}", text(&object["metadata"]["name"]));
+            Job { recipes: Err(failure), ..bare(workspace, name, file.to_owned(), Vec::new()) }
+        }
+    };
+    let mut jobs = match app_kind(object).filter(|_| !workspace.exclusions.covers(file)) {
+        Some(AppKind::One(Tool::ArgoCd)) => vec![argocd::job(workspace, object.clone(), file, cluster)],
+        Some(AppKind::One(tool)) => {
+            vec![flux::job(workspace, &AppState { tool, object: object.clone() }, file, cluster, siblings)]
+        }
+        Some(AppKind::ApplicationSet) => {
+            application_set::applications(workspace, object, file).into_iter().map(of_set).collect()
+        }
+        None => Vec::new(),
+    };
+    // A branch that is deployed as a whole has a tree of its own.
+    let is_whole = |job: &Job| job.folders().any(|folder| workspace.roots.contains(folder));
+    for job in jobs.iter_mut().filter(|job| job.is_of_other_revision && is_whole(job)) {
+        job.recipes = Err(Failure::skipped("its source is the whole of another branch or tag"));
+    }
+    jobs
+}
+
+/// The apps as they stand in files. Those of one folder are taken to be for one cluster.
+pub fn written_apps(workspace: &Workspace<'_>) -> Vec<Job> {
+    let mut jobs = Vec::new();
+    for file in &workspace.input.files {
+        let Some(path) = &file.real_path else { continue };
+        let cluster = path.parent().unwrap_or(path).to_string_lossy();
+        for item in file.stream.documents.iter().flat_map(|document| file.objects(document)) {
+            jobs.extend(jobs_of(workspace, item.value, path, &cluster, &[]));
+        }
+    }
+    jobs
+}
+
+pub fn applies_itself(job: &Job) -> bool {
+    job.recipes.iter().flatten().any(|recipe| match recipe {
+        Recipe::Files { files, .. } => files.contains(&job.declared_in),
+        Recipe::Kustomize(recipe) => Build::of(&recipe.members).resource_files.contains(&job.declared_in),
+        Recipe::Helm(_) => false,
+    })
+}
+
+fn bare(workspace: &Workspace<'_>, name: String, declared_in: PathBuf, recipes: Vec<Recipe>) -> Job {
+    let is_chart = matches!(recipes[..], [Recipe::Helm(_)]);
+    let delivery = Delivery {
+        way: workspace.options.way.map(|way| way.for_chart(is_chart)),
+        is_rendered: true,
+        ..Delivery::default()
+    };
+    Job {
+        app: None,
+        cluster: name.clone(),
+        name,
+        declared_in,
+        namespace: String::new(),
+        delivery,
+        is_of_other_revision: false,
+        recipes: Ok(recipes),
+    }
+}
+
+pub fn of_root(workspace: &Workspace<'_>, folder: &Path) -> Job {
+    let recipe = Kustomization {
+        folder: folder.to_owned(),
+        members: vec![folder.to_owned()],
+        overlay: Value::Null,
+        components: Vec::new(),
+        is_unrestricted: true,
+    };
+    let name = workspace.shown(folder).display().to_string();
+    bare(workspace, name, kustomization_in(folder).unwrap_or_default(), vec![Recipe::Kustomize(recipe)])
+}
+
+/// With its default values, and with each `values-*.yaml` beside them. A library has nothing to render.
+pub fn of_chart(workspace: &Workspace<'_>, folder: &Path) -> Vec<Job> {
+    if helm::description(folder, "Chart.yaml")["type"] == "library" {
+        return Vec::new();
+    }
+    let names =
+        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let variants: BTreeSet<_> = names.filter(|name| name.starts_with("values-") && name.ends_with(".yaml")).collect();
+    let job = |variant: Option<&String>| {
+        let value_files = variant.and_then(|name| workspace.resolve(folder, name)).into_iter().collect();
+        let name = format!(
+            "{}{}",
+            workspace.shown(folder).display(),
+            variant.map(|name| format!(" with {name}")).unwrap_or_default()
+        );
+        let release = Release { value_files, ..Release::of_local(folder, "release") };
+        bare(workspace, name, folder.join("Chart.yaml"), vec![Recipe::Helm(Box::new(release))])
+    };
+    let wanted = variants.iter().filter(|name| !workspace.exclusions.covers(&folder.join(name)));
+    [None].into_iter().chain(wanted.map(Some)).map(job).collect()
+}
+
+/// Whether a chart's templates may hold apps, which could name other charts.
+pub fn makes_apps(chart: &Path) -> bool {
+    let mentions_one = |text: String| text.contains("kind: Application") || text.contains(".toolkit.fluxcd.io/");
+    WalkDir::new(chart.join("templates"))
+        .into_iter()
+        .flatten()
+        .any(|entry| fs::read_to_string(entry.path()).is_ok_and(mentions_one))
+}

@@ -1,0 +1,75 @@
+//! Carries out one job, and reads its output.
+
+use std::path::PathBuf;
+
+use super::{
+    helm,
+    job::{Failure, Files, Job, Recipe, RenderedObject},
+    kustomize,
+    program::Runner,
+};
+use crate::{
+    gitops::{delivery::Delivery, substitution::is_turned_off},
+    model::text::inline,
+    sources::{
+        files::{given, signs},
+        manifest::{Origin, Source, Stream},
+    },
+};
+
+pub fn carry_out(runner: &Runner, job: &Job) -> Result<(Vec<RenderedObject>, Files), Failure> {
+    let mut objects = Vec::new();
+    let mut files = Files::default();
+    for recipe in job.recipes.as_ref().map_err(Failure::clone)? {
+        match recipe {
+            Recipe::Helm(release) => objects.extend(helm::render(
+                runner,
+                release,
+                if job.namespace.is_empty() { "default" } else { &job.namespace },
+            )?),
+            Recipe::Kustomize(recipe) => {
+                objects.extend(parse(&kustomize::render(runner, recipe, &mut files)?, &job.delivery, None)?)
+            }
+            Recipe::Files { files: paths, .. } => {
+                for path in paths {
+                    let source = Source::read(&Origin::File(path.clone()))
+                        .map_err(|error| Failure::Broken(error.to_string()))?;
+                    if signs::of_manifest(&source.text) {
+                        objects.extend(parse(&source.text, &job.delivery, Some(path))?);
+                    }
+                }
+                files.resources.extend_from_slice(paths);
+            }
+        }
+    }
+    // Argo CD applies what is in `crds/` like anything else.
+    if job.delivery.way.is_some_and(|way| way.is_argocd()) {
+        objects.iter_mut().for_each(|object| object.is_only_installed = false);
+    }
+    Ok((objects, files))
+}
+
+/// Flux substitutes in the text of each manifest.
+fn parse(text: &str, delivery: &Delivery, file: Option<&PathBuf>) -> Result<Vec<RenderedObject>, Failure> {
+    let broken = |what: &str| Failure::Broken(format!("{what} is not valid YAML"));
+    let stream = Stream::parse(text);
+    if !stream.problems.is_empty() {
+        return Err(broken(
+            &file
+                .and_then(|file| file.file_name())
+                .map_or("its output".to_owned(), |name| inline(&name.to_string_lossy())),
+        ));
+    }
+    let mut manifests = Vec::new();
+    for document in &stream.documents {
+        let own = &text[document.range.clone()];
+        match delivery.variables.as_ref().filter(|_| own.contains("${") && !is_turned_off(&document.value)) {
+            Some(variables) => manifests.extend(
+                given::parse(&variables.replace(own).0)
+                    .map_err(|_| broken("a manifest with its variables filled in"))?,
+            ),
+            None => manifests.extend(given::of_document(document, text)),
+        }
+    }
+    Ok(manifests.into_iter().map(|manifest| RenderedObject::new(manifest, file.cloned())).collect())
+}
