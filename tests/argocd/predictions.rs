@@ -51,7 +51,7 @@ fn name(object: &Value) -> String {
 /// One entry for each error.
 fn objects_with_errors(chart: &Path, applied_by: &str) -> Vec<String> {
     let mut check = Command::new(BINARY);
-    check.env("PATH", tools::path_with(&[tools::HELM_3])).current_dir(chart);
+    check.env("PATH", tools::path_with(&[tools::HELM_3, tools::KUSTOMIZE])).current_dir(chart);
     check.args(["check", "--render", "--format=json", "--applied-by", applied_by, "--exclude=values-*.yaml", "."]);
     let report = run(&mut check, "").json();
     items(&report["findings"]).iter().filter(|finding| finding["severity"] == "error").map(name).collect()

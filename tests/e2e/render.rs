@@ -174,3 +174,18 @@ fn samples_that_no_app_uses_are_passed_over() {
     );
     assert!(notes(&outcome, "skipped")[1].ends_with("tests/data/map.yaml"), "{outcome:?}");
 }
+
+#[test]
+fn objects_of_one_template_are_not_taken_for_one_fault() {
+    let template =
+        ["a", "b"].map(|name| WITH_TYPO.replace("settings", &format!("{name}-{{{{ .Release.Name }}}}"))).join("---\n");
+    let folder = repository(&[
+        ("shop/Chart.yaml", CHART_YAML),
+        ("shop/values-live.yaml", ""),
+        ("shop/templates/maps.yaml", &template),
+    ]);
+    assert_eq!(
+        places(&render(&folder)),
+        ["shop/templates/maps.yaml:1 error pruned-field (shop, shop with values-live.yaml)"; 2]
+    );
+}

@@ -109,6 +109,7 @@ fn place(judged: Vec<Judged<'_>>, locator: &mut Locator<'_>) -> Report<FileFindi
     let mut findings: Vec<FileFinding> = Vec::new();
     let mut notes = BTreeSet::<Note>::new();
     let mut seen = HashMap::new();
+    let mut counts = HashMap::new();
     for Judged { rendering, object, key, finding } in judged {
         let field = KeyedPath::keyed_in(&finding.fault.path, &object.value);
         let place = locator.locate(rendering, object, &field);
@@ -124,7 +125,11 @@ fn place(judged: Vec<Judged<'_>>, locator: &mut Locator<'_>) -> Report<FileFindi
             notes.insert(note);
             continue;
         }
-        let identity = (finding.rule, placed.file.clone(), placed.line, key.kind, placed.field.clone());
+        let fault = (finding.rule, placed.file.clone(), placed.line, key.kind, placed.field.clone());
+        // Where the place is only a guess, an app's second finding there is another fault than its first.
+        let count = counts.entry((fault.clone(), std::ptr::from_ref(rendering))).or_insert(0_usize);
+        *count += usize::from(!place.is_exact);
+        let identity = (fault, *count);
         let position = *seen.entry(identity).or_insert(findings.len());
         match findings.get_mut(position) {
             None => findings.push(placed),

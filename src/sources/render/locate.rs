@@ -40,6 +40,8 @@ pub struct Place<'a> {
     /// Empty, at the start of the file, if the line is not known.
     pub key: Range<usize>,
     pub is_secret: bool,
+    /// Whether it is surely this object's, and no place that other objects of the file would get too.
+    pub is_exact: bool,
 }
 
 /// An object in a file that a rendered one may come from. The greatest is the likeliest.
@@ -67,12 +69,19 @@ impl<'a> Locator<'a> {
     pub fn locate(&mut self, rendering: &Rendering, object: &RenderedObject, field: &KeyedPath) -> Place<'_> {
         let (file, candidate) = self.origin(rendering, object, field);
         let parsed = self.parsed(&file);
-        let key = match candidate {
-            Some(candidate) => parsed.span(&candidate, field),
+        let key = match &candidate {
+            Some(candidate) => parsed.span(candidate, field),
             None if object.source.is_some() => line_in_template(&parsed.source.text, field),
             None => 0..0,
         };
-        Place { source: &parsed.source, key, is_secret: parsed.may_hold_secret }
+        let is_own_key =
+            || !key.is_empty() && parsed.source.text[key.clone()] == *field.name_at(field.0.len().saturating_sub(1));
+        Place {
+            source: &parsed.source,
+            is_exact: candidate.is_some() || is_own_key(),
+            key,
+            is_secret: parsed.may_hold_secret,
+        }
     }
 
     fn origin(
