@@ -165,6 +165,10 @@ fn add_removals(patch: &mut Value, previous: &Value, path: &KeyedPath, keyed_lis
             // A patch merges by one field, and a port's protocol is never that.
             let Some(merge_key) = keys.iter().find(|key| *key != "protocol") else { return };
             for (index, before) in previous.iter().enumerate() {
+                // Another item may have the same merge key, and must not be taken for a changed version of this one.
+                if items.contains(before) {
+                    continue;
+                }
                 let step = Step::item(index, list_key(&[previous]), before);
                 match items.iter_mut().find(|item| item[merge_key] == before[merge_key]) {
                     Some(item) => add_removals(item, before, &path.join(step), keyed_lists),
