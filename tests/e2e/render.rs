@@ -126,6 +126,13 @@ fn without_render_objects_are_compared_only_within_one_app() {
     let map = config_map("shop", "settings").to_string();
     let folder = repository(&[("north/map.yaml", &map), ("south/map.yaml", &map)]);
     in_folder(&folder, "check .", "").succeeded();
+    let spec = json!({"spec": {"sourceRef": {"kind": "GitRepository", "name": "another"}}});
+    folder.write(".git/HEAD", "");
+    folder.write(
+        "team.yaml",
+        merged(&object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "team", "all"), spec).to_string(),
+    );
+    in_folder(&folder, "check .", "").succeeded();
     folder.write("south/again.yaml", &map);
     in_folder(&folder, "check .", "").failed_with("duplicate-object");
 }

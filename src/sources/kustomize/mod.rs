@@ -109,11 +109,13 @@ impl Repository {
         self.by_member.contains_key(file)
     }
 
-    /// The innermost folder above `file` that a Flux Kustomization or an Application takes whole.
+    /// The innermost folder above `file` that a Flux Kustomization or an Application takes whole. An app that takes a
+    /// repository's root mostly means another repository or branch, so that does not count.
     pub fn tree_around<'a>(&self, file: &'a Path) -> Option<&'a Path> {
-        file.ancestors().find(|folder| {
+        let is_taken = |folder: &&Path| {
             self.by_tree.get(*folder).is_some_and(|layers| layers.iter().any(|&layer| self.layers[layer].is_recursive))
-        })
+        };
+        file.ancestors().find(is_taken).filter(|folder| !folder.join(".git").exists())
     }
 
     pub fn usage(&self, file: &Path) -> Option<Usage<'_>> {

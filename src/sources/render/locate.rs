@@ -74,14 +74,7 @@ impl<'a> Locator<'a> {
             None if object.source.is_some() => line_in_template(&parsed.source.text, field),
             None => 0..0,
         };
-        let is_own_key =
-            || !key.is_empty() && parsed.source.text[key.clone()] == *field.name_at(field.0.len().saturating_sub(1));
-        Place {
-            source: &parsed.source,
-            is_exact: candidate.is_some() || is_own_key(),
-            key,
-            is_secret: parsed.may_hold_secret,
-        }
+        Place { source: &parsed.source, is_exact: !key.is_empty(), key, is_secret: parsed.may_hold_secret }
     }
 
     fn origin(
