@@ -10,6 +10,7 @@ mod commands;
 mod engine;
 mod gitops;
 mod model;
+mod platform;
 mod rules;
 mod sinks;
 mod sources;

@@ -7,7 +7,8 @@ use std::{
 };
 
 /// Lowest first.
-const LAYERS: [&str; 9] = ["model", "telemetry", "gitops", "rules", "engine", "sources", "sinks", "commands", "cli"];
+const LAYERS: [&str; 10] =
+    ["platform", "model", "telemetry", "gitops", "rules", "engine", "sources", "sinks", "commands", "cli"];
 
 /// Modules that only tests use, and that may import from anywhere.
 const TEST_MODULES: [&str; 6] = ["tests", "testing", "properties", "invariants", "generated", "against_kubectl"];

@@ -10,7 +10,10 @@ use crate::{
     sources::cluster,
 };
 
-/// Show what is already wrong in a cluster, and what enforcing would do
+/// Show what in a cluster drifts, is about to be pruned by mistake, or would be refused by the webhook
+///
+/// It only reads, unless you give --fix or --unshield. It exits 0 with no errors, 1 with some, and 2 when it could
+/// not look.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("change"))]
 pub struct Args {
@@ -25,13 +28,14 @@ pub struct Args {
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// The least severity of a finding that makes the exit code 1
+    /// Exit with 1 if there is a finding of this severity, or a worse one
     #[arg(long, value_enum, value_name = "SEVERITY", default_value = "error")]
     fail_on: FailOn,
-    /// Strip or shield copied markers, as the webhook would have
+    /// Keep Argo CD from pruning what controllers made: remove the tracking label or annotation that they copied or,
+    /// where it must stay, add annotations against pruning (a "shield")
     #[arg(long, group = "change")]
     fix: bool,
-    /// Remove the shields that driftgate added
+    /// Remove the annotations against pruning that --fix or the webhook added
     #[arg(long, group = "change")]
     unshield: bool,
     /// Only show what --fix or --unshield would do

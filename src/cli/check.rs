@@ -15,7 +15,9 @@ use crate::{
     },
 };
 
-/// Find drift in manifests, before they reach a cluster
+/// Find what would drift in manifests or in a whole repository, with no cluster
+///
+/// It exits 0 with no errors, 1 with some, and 2 if some input could not be read or rendered.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -42,7 +44,7 @@ pub struct Args {
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// The least severity of a finding that makes the exit code 1
+    /// Exit with 1 if there is a finding of this severity, or a worse one
     #[arg(long, value_enum, value_name = "SEVERITY", default_value = "error")]
     fail_on: FailOn,
 }
@@ -61,7 +63,9 @@ enum AppliedBy {
     Argocd,
     /// Argo CD with ServerSideApply=true
     ArgocdSsa,
+    /// A Flux Kustomization or, for a chart, a HelmRelease
     Flux,
+    /// `helm install` and `helm upgrade`
     Helm,
     /// Client-side `kubectl apply`
     Kubectl,

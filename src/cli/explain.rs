@@ -4,7 +4,7 @@ use clap::builder::PossibleValuesParser;
 
 use crate::rules::{self, contract::RuleInfo};
 
-/// Print a rule's page, or list the rules
+/// Say what a rule finds, why that matters and what to do; or list the rules
 #[derive(clap::Args)]
 pub struct Args {
     /// The rule's id

@@ -12,7 +12,10 @@ use crate::{
     },
 };
 
-/// Cure drift in manifests: files in place, or standard input to standard output
+/// Correct what `check` finds, where that is safe: files in place, or standard input to standard output
+///
+/// It exits 0 if no error is left, 1 if one is, and 2 if some input could not be read or written. As a filter, it
+/// exits 0 whatever is left.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -23,7 +23,7 @@ pub struct Manifests {
     /// A file or folder with CRDs, for the scope and schema of custom kinds; can be repeated
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
-    /// Also learn kinds from this cluster
+    /// Read the scope and fields of kinds from this cluster too
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// Leave out the files and folders that fit this pattern, such as 'tests/**'; can be repeated

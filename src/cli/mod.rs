@@ -13,13 +13,15 @@ mod serve;
 mod why;
 
 use std::{
+    env,
     io::{self, Write},
+    path::PathBuf,
     process::ExitCode,
 };
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-/// Prevents GitOps drift at write time.
+/// Prevents, finds and explains drift between Git and a cluster that Argo CD or Flux runs.
 #[derive(Parser)]
 #[command(name = "driftgate", version)]
 struct Cli {
@@ -44,7 +46,7 @@ const FAILED: u8 = 2;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = parse().command;
     // An error means that a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let outcome = match command {
@@ -61,6 +63,14 @@ pub fn run() -> ExitCode {
         let _ = writeln!(io::stderr(), "error: {error:#}");
         ExitCode::from(audit::interrupted_code(&error).unwrap_or(FAILED))
     })
+}
+
+/// kubectl runs a file named `kubectl-driftgate` for `kubectl driftgate`, and the help then uses that name.
+fn parse() -> Cli {
+    let program = env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-driftgate");
+    let command = Cli::command().bin_name(if is_plugin { "kubectl driftgate" } else { "driftgate" });
+    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn exit_code(has_findings: bool) -> ExitCode {

@@ -11,7 +11,7 @@ pub struct Args {
     /// The cluster to check [default: the pod's own]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// A field manager that counts as an applier
+    /// The field manager to write as; it must be one of the configuration's `writers.appliers`
     #[arg(long, value_name = "NAME", default_value = "helm")]
     field_manager: String,
     /// How long to keep trying

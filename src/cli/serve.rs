@@ -3,7 +3,6 @@ use std::{net::SocketAddr, path::PathBuf, process::ExitCode, sync::Arc, time::Du
 use anyhow::{Context, bail};
 use kube::Client;
 use tokio::{
-    signal::unix::{SignalKind, signal},
     sync::mpsc,
     task::{JoinError, JoinSet},
 };
@@ -19,6 +18,7 @@ use crate::{
     },
     engine::Config,
     gitops::table::Listing,
+    platform,
     sinks::events::{self, Notice},
     sources::cluster,
     telemetry::{log::Log, metrics::Metrics},
@@ -27,7 +27,7 @@ use crate::{
 /// Run the admission webhook
 #[derive(clap::Args)]
 pub struct Args {
-    /// Address for reviews (HTTPS)
+    /// Address that the API server calls (HTTPS)
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8443")]
     listen: SocketAddr,
     /// Address for /healthz, /readyz and /metrics (plain HTTP)
@@ -93,7 +93,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 async fn serve(args: Args, mut webhook: Webhook) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut stop_signals = platform::StopSignals::listen()?;
     let bind = |address| http::bind(address).with_context(|| format!("cannot listen on {address}"));
     let (listener, admin_listener) = (bind(args.listen)?, bind(args.admin_listen)?);
     let client = cluster::connect(args.kubeconfig.as_deref()).await?;
@@ -119,10 +119,10 @@ async fn serve(args: Args, mut webhook: Webhook) -> anyhow::Result<()> {
     );
 
     let signals = async {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        stop_signals.next().await;
         tracing::info!("shutting down");
         terminating.cancel();
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        stop_signals.next().await;
     };
     let server = Server { listener, admin_listener, webhook, tls, shutdown_delay: args.shutdown_delay };
     tokio::select! {

@@ -57,6 +57,9 @@ pub fn inline(text: &str) -> String {
 
 /// Escapes control characters, so that text can neither break a line nor command a terminal.
 pub fn one_line(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() {

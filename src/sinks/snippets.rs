@@ -15,7 +15,7 @@ pub fn render(outcome: &Outcome) -> String {
         (0, _) if outcome.errors.is_empty() => "No findings.".to_owned(),
         (0, _) => "No findings in what could be read.".to_owned(),
         (found, 0) => format!("{}.", count(found, "finding")),
-        (found, fixable) => format!("{}; `driftgate fix` can cure {fixable}.", count(found, "finding")),
+        (found, fixable) => format!("{}; `driftgate fix` can correct {fixable}.", count(found, "finding")),
     };
     format!("{}{summary}\n", details(outcome))
 }

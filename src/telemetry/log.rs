@@ -10,10 +10,15 @@ use std::{
     time::Duration,
 };
 
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing::{Event, Subscriber, level_filters::LevelFilter};
+use tracing_subscriber::{
+    Layer,
+    filter::Targets,
+    layer::{Context, SubscriberExt},
+    util::SubscriberInitExt,
+};
 
-use super::metrics::Metrics;
+use super::{line, metrics::Metrics};
 
 /// Lines that would take the unwritten log past this size are dropped and counted.
 const MAX_PENDING_BYTES: usize = 512 * 1024;
@@ -40,10 +45,9 @@ impl Log {
         let log = Arc::new(Self { queue: Mutex::default(), changed: Condvar::new(), metrics });
         let writer = Arc::clone(&log);
         thread::Builder::new().name("log".to_owned()).spawn(move || writer.write_out())?;
-        let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false);
         // Libraries stay silent at every level: kube would log response bodies, and one is a Secret.
         let targets = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
-        tracing_subscriber::registry().with(lines.with_writer(Arc::clone(&log))).with(targets).try_init()?;
+        tracing_subscriber::registry().with(Lines(Arc::clone(&log))).with(targets).try_init()?;
         // A panic's message is left out, since it may quote an object.
         std::panic::set_hook(Box::new(|panic| {
             tracing::error!(location = panic.location().map(ToString::to_string), "panicked");
@@ -97,14 +101,10 @@ impl Log {
     }
 }
 
-/// tracing-subscriber writes each line in one call.
-impl Write for &Log {
-    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        self.push(line);
-        Ok(line.len())
-    }
+struct Lines(Arc<Log>);
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+impl<S: Subscriber> Layer<S> for Lines {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        self.0.push(&line::of(event));
     }
 }

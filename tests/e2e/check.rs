@@ -195,7 +195,7 @@ fn each_format_points_at_the_line() {
         output("text"),
         format!(
             "error[namespace-on-cluster-scoped]: {message}\n --> a,b.yaml:5:3\n  |\n5 |   namespace: default\n  |   ^^^^^^^^^ Node é\\n::x%\\u{{1b}}\n  |\n  \
-             = help: Remove it from the manifest.\n\nnote: checked 1 object in 1 file\n1 finding; `driftgate fix` can cure 1.\n"
+             = help: Remove it from the manifest.\n\nnote: checked 1 object in 1 file\n1 finding; `driftgate fix` can correct 1.\n"
         )
     );
     assert_eq!(

@@ -153,7 +153,11 @@ impl Judge<'_> {
             return Plan::default();
         }
         let path = ["metadata", "annotations", shield::SHIELDED];
-        let fault = Fault::new(path, "driftgate shielded this object", "Without the shield, Argo CD may prune it.");
+        let fault = Fault::new(
+            path,
+            "driftgate shielded this object, with annotations against pruning",
+            "Without them, Argo CD may prune it.",
+        );
         let finding = Finding {
             rule: self.tracking_rule().id,
             severity: Severity::Error,

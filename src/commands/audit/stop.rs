@@ -6,8 +6,9 @@ use std::{
     time::Duration,
 };
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+
+use crate::platform::StopSignals;
 
 /// How long a write that is under way may still take.
 const GRACE: Duration = Duration::from_secs(10);
@@ -36,21 +37,13 @@ pub struct Stop {
 impl Stop {
     /// Stops on SIGINT and SIGTERM. `announce` is called on the first.
     pub fn on_signals(announce: impl FnOnce() + Send + 'static) -> io::Result<Self> {
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
+        let mut signals = StopSignals::listen()?;
         let stop = Self::default();
         let handle = stop.clone();
         tokio::spawn(async move {
-            let first = tokio::select! {
-                _ = interrupt.recv() => SignalKind::interrupt(),
-                _ = terminate.recv() => SignalKind::terminate(),
-            };
-            handle.request(Incomplete::Interrupted(first.as_raw_value()));
+            handle.request(Incomplete::Interrupted(signals.next().await));
             announce();
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
+            signals.next().await;
             handle.forced.cancel();
         });
         Ok(stop)

@@ -103,7 +103,7 @@ impl FileFinding {
         match self.apps.len() {
             0 => None,
             1 => Some(format!("In app {named}.")),
-            ..=MAX_NAMED_APPS => Some(format!("In apps {named}.")),
+            2..=MAX_NAMED_APPS => Some(format!("In apps {named}.")),
             total => Some(format!("In apps {named} and {} more.", total - MAX_NAMED_APPS)),
         }
     }

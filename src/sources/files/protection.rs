@@ -2,14 +2,13 @@
 
 use std::{
     collections::HashSet,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use serde_json::Value;
 
 use super::obstacle::Obstacle;
-use crate::sources::manifest::Stream;
+use crate::{platform, sources::manifest::Stream};
 
 /// Why a file with these documents must not be changed.
 pub fn content_obstacle(stream: &Stream) -> Option<Obstacle> {
@@ -36,11 +35,13 @@ impl NamedPaths {
 
     /// Why the file at this real path must not be replaced.
     pub fn link_obstacle(&self, real_path: &Path) -> Option<Obstacle> {
-        let metadata = real_path.metadata().ok().filter(|metadata| metadata.is_file())?;
+        if !real_path.is_file() {
+            return None;
+        }
         if !self.contains(real_path) {
             return Some(Obstacle::LinkLeavesTree);
         }
-        (metadata.nlink() > 1).then_some(Obstacle::HardLink)
+        platform::has_other_hard_link(real_path).then_some(Obstacle::HardLink)
     }
 
     fn contains(&self, real_path: &Path) -> bool {

@@ -2,21 +2,21 @@
 
 use std::{
     env,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::sources::manifest::{Origin, Source, Stream};
+use crate::{
+    platform,
+    sources::manifest::{Origin, Source, Stream},
+};
 
 const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// The usual names of folders that have overlays beside them.
 const BASE_NAMES: [&str; 4] = ["base", "bases", "components", "overlays"];
-
-const STICKY_BIT: u32 = 0o1000;
 
 /// The folders to search, none inside another.
 pub fn roots(paths: &[PathBuf]) -> Vec<PathBuf> {
@@ -57,7 +57,7 @@ fn root_without_git(path: &Path) -> Option<PathBuf> {
 fn is_shared(folder: &Path) -> bool {
     folder.parent().is_none()
         || env::home_dir().is_some_and(|home| home.starts_with(folder))
-        || folder.metadata().is_ok_and(|metadata| metadata.mode() & STICKY_BIT != 0)
+        || platform::is_for_temporary_files(folder)
 }
 
 /// The kustomizations, YAML and JSON below `root`, hidden folders included.

@@ -50,7 +50,12 @@ pub fn render(runner: &Runner, release: &Release, namespace: &str) -> Result<Vec
     let template = |time_zone: Option<&str>| {
         let mut helm = Command::new("helm");
         helm.current_dir(scratch.path()).envs(time_zone.map(|zone| ("TZ", zone)));
-        helm.arg("template").args(&arguments).args(&release.flags).arg("--").arg(&release.name).arg(&prepared.folder);
+        helm.arg("template")
+            .args(&arguments)
+            .args(&release.flags)
+            .arg("--")
+            .arg(&release.name)
+            .arg(dunce::simplified(&prepared.folder));
         objects(runner, &runner.run(&mut helm, MISSING)?, release, &prepared)
     };
 

@@ -71,7 +71,9 @@ fn over(runner: &Runner, folder: &Path, overlay: &Value, lists: &Value, flags: &
 
 /// Neither program runs a plugin unless a flag allows it. `folder` is absolute, so it cannot pass for one.
 fn run(runner: &Runner, folder: &Path, flags: &[&str]) -> Result<String, Failure> {
-    let with = |program: &str, verb: &str| runner.run(Command::new(program).arg(verb).args(flags).arg(folder), MISSING);
+    let with = |program: &str, verb: &str| {
+        runner.run(Command::new(program).arg(verb).args(flags).arg(dunce::simplified(folder)), MISSING)
+    };
     match with("kustomize", "build") {
         Err(Failure::NoProgram(_)) => with("kubectl", "kustomize"),
         outcome => outcome,

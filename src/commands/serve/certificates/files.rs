@@ -3,7 +3,6 @@
 use std::{
     fs,
     io::Write,
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -11,7 +10,10 @@ use std::{
 use anyhow::Context;
 
 use super::Tls;
-use crate::telemetry::metrics::{ErrorKind, Metrics};
+use crate::{
+    platform,
+    telemetry::metrics::{ErrorKind, Metrics},
+};
 
 /// Polling survives the kubelet's swap of symbolic links, which file notifications miss.
 const POLL: Duration = Duration::from_secs(2);
@@ -58,7 +60,7 @@ pub fn development_files() -> anyhow::Result<(PathBuf, PathBuf)> {
         let made = rcgen::generate_simple_self_signed(["localhost", "127.0.0.1", "::1"].map(String::from))?;
         let write = || {
             fs::create_dir_all("certs")?;
-            let mut file = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&key)?;
+            let mut file = platform::create_private(&key)?;
             file.write_all(made.signing_key.serialize_pem().as_bytes())?;
             fs::write(&cert, made.cert.pem())
         };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use crate::platform;
 
 /// An UPDATE carries two objects of up to 3 MiB each.
 pub const BODY_BYTES: usize = 8 << 20;
@@ -30,11 +30,7 @@ pub const DRAIN_TIME: Duration = Duration::from_secs(10);
 /// Raises the soft limit on open files. Some runtimes set 1,024, which would come before [`CONNECTIONS`].
 pub fn allow_connections() {
     const WANTED: u64 = 2 * (CONNECTIONS + ADMIN_CONNECTIONS) as u64;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let raised = Rlimit { current: Some(maximum.map_or(WANTED, |maximum| maximum.min(WANTED))), maximum };
-    if current.is_some_and(|current| current < WANTED)
-        && let Err(error) = setrlimit(Resource::Nofile, raised)
-    {
+    if let Err(error) = platform::allow_open_files(WANTED) {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
 }

@@ -2,8 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
-    os::unix::fs::FileExt,
+    io::{self, Read, Seek, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -101,8 +100,9 @@ fn parse(text: &str) -> Option<Value> {
     serde_saphyr::from_str(text).ok()
 }
 
-fn overwrite(file: &File, content: &str) -> io::Result<()> {
-    file.write_all_at(content.as_bytes(), 0)?;
+fn overwrite(mut file: &File, content: &str) -> io::Result<()> {
+    file.rewind()?;
+    file.write_all(content.as_bytes())?;
     file.set_len(content.len() as u64)?;
     file.sync_all()
 }

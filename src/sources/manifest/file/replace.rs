@@ -1,10 +1,8 @@
 //! Replaces a file in one step, with all that it had but its content.
 
 use std::{
-    collections::BTreeMap,
-    fs::{self, File},
+    fs,
     io::{self, Write},
-    os::unix::fs::{MetadataExt, fchown},
     path::Path,
     sync::{
         Arc, LazyLock,
@@ -13,17 +11,12 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, ensure};
-use rustix::{
-    fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr},
-    io::Errno,
-};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     flag, low_level,
 };
 
-/// Linux's limit on one extended attribute, and on the list of their names.
-const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
+use crate::platform;
 
 /// Fails, and changes nothing, if the file no longer holds `old` or anything about it cannot be kept.
 pub fn replace(path: &Path, old: &[u8], new: &[u8]) -> anyhow::Result<()> {
@@ -38,44 +31,12 @@ fn write_and_rename(path: &Path, old: &[u8], new: &[u8]) -> anyhow::Result<()> {
     let mut temporary = tempfile::NamedTempFile::new_in(path.parent().context("no folder")?)?;
     temporary.write_all(new)?;
     let file = temporary.as_file();
-    let created = file.metadata()?;
-    if (created.uid(), created.gid()) != (metadata.uid(), metadata.gid()) {
-        fchown(file, Some(metadata.uid()), Some(metadata.gid())).context("its owner and group cannot be kept")?;
-    }
-    copy_attributes(&File::open(path)?, file).context("its extended attributes cannot be kept")?;
+    platform::copy_ownership(path, &metadata, file)?;
     file.set_permissions(metadata.permissions())?;
     file.sync_all()?;
     ensure!(fs::read(path)? == old, "the file changed meanwhile");
     temporary.persist(path).map_err(|failure| failure.error)?;
     Ok(())
-}
-
-/// On Linux these include access control lists and security labels, which a new file may inherit from its folder.
-fn copy_attributes(from: &File, to: &File) -> Result<(), Errno> {
-    let wanted = attributes(from)?;
-    let inherited = attributes(to)?;
-    for name in inherited.keys().filter(|name| !wanted.contains_key(*name)) {
-        fremovexattr(to, name.as_slice())?;
-    }
-    for (name, value) in wanted.iter().filter(|(name, value)| inherited.get(*name) != Some(value)) {
-        fsetxattr(to, name.as_slice(), value, XattrFlags::empty())?;
-    }
-    Ok(())
-}
-
-fn attributes(file: &File) -> Result<BTreeMap<Vec<u8>, Vec<u8>>, Errno> {
-    let mut names = vec![0; MAX_ATTRIBUTE_BYTES];
-    let length = match flistxattr(file, names.as_mut_slice()) {
-        Err(Errno::NOTSUP) => 0,
-        listed => listed?,
-    };
-    let read = |name: &[u8]| {
-        let mut value = vec![0; MAX_ATTRIBUTE_BYTES];
-        let length = fgetxattr(file, name, value.as_mut_slice())?;
-        value.truncate(length);
-        Ok((name.to_vec(), value))
-    };
-    names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(read).collect()
 }
 
 /// SIGINT and SIGTERM end the process at once, except while a temporary file exists.
