@@ -1,14 +1,16 @@
 CARGO ?= cargo
 TARGET = $(or $(CARGO_TARGET_DIR),target)
 
-.PHONY: demo test test-argocd test-flux test-charts bench fuzz lint fmt docs kinds
+.PHONY: demo test test-argocd test-flux test-charts bench fuzz lint lint-release lint-platforms fmt docs kinds
+.PHONY: dist dist-archive dist-packages test-dist publish
 
 demo: ## Show the rules at work on a throw-away control plane
 	$(CARGO) build --locked --bin driftgate --example demo
 	$(TARGET)/debug/examples/demo $(TARGET)/debug/driftgate
 
+# The end-to-end tests wait for servers much of the time, so four at once suit even two cores.
 test: ## Unit tests, and end-to-end tests on a real control plane
-	$(CARGO) test --locked
+	RUST_TEST_THREADS=$(or $(RUST_TEST_THREADS),4) $(CARGO) test --locked
 
 # Argo CD's controller cannot be told to keep its metrics port on loopback, so the scenarios run in a network
 # namespace of their own. So do those that run Flux or other people's charts. `ISOLATE=` does without.
@@ -38,14 +40,43 @@ lint:
 	$(CARGO) check --locked --all-targets --all-features
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 
+lint-release: ## Check the dependencies' licences and versions, the workflows and the scripts
+	release/tool.sh cargo-deny --locked check licenses bans sources
+	release/tool.sh actionlint .github/workflows/*.yml
+	release/tool.sh shellcheck --external-sources release/*.sh .ci/run
+
+lint-platforms: ## Type-check the binary for macOS and Windows
+	release/check-platforms.sh
+
 # cargo fmt does not see the modules that the rules' registry declares.
 fmt: ## Format the source
 	$(CARGO) fmt --all
 	rustfmt --edition 2024 src/rules/*.rs
 
-docs: ## Regenerate the rules page, the README's table, the chart's share of the rules, and the rules' snapshots
+docs: ## Regenerate the rules page, the chart's share of the rules, and the rules' snapshots
 	UPDATE_DOCS=1 $(CARGO) test --locked --lib generated
 	UPDATE_DOCS=1 $(CARGO) test --locked --test e2e rules::every_rule
 
 kinds: ## Regenerate the table of Kubernetes' own kinds from the tests' API server
 	UPDATE_DOCS=1 $(CARGO) test --locked --lib generated::kinds
+
+dist: ## Write a release for this machine to dist/
+	rm -rf dist
+	$(MAKE) dist-archive dist-packages --jobs=1
+
+dist-archive:
+	release/archive.sh
+
+dist-packages: ## All but the archives, which must be in dist/
+	release/image.sh
+	release/chart.sh
+	release/sbom.sh
+	release/krew.sh
+	cd dist && sha256sum driftgate* > SHA256SUMS
+
+# buildah takes root to run the image as its own user. `AS_ROOT=sudo` gives that to it alone.
+test-dist: ## Install and run what is in dist/, on a real control plane
+	AS_ROOT='$(AS_ROOT)' $(CARGO) test --locked --features dist-tests --test dist
+
+publish: ## Push the image and the chart in dist/ to REGISTRY
+	release/publish.sh
