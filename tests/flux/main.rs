@@ -2,6 +2,7 @@
 
 mod app;
 mod charts;
+mod example;
 mod flux;
 mod guard;
 mod helm_releases;
