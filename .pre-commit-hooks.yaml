@@ -10,7 +10,7 @@
   require_serial: true
 - id: driftgate-fix
   name: driftgate fix
-  description: Cure GitOps drift in Kubernetes manifests
+  description: Correct what would drift in Kubernetes manifests
   entry: driftgate fix
   language: rust
   types: [yaml]

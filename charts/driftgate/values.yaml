@@ -1,8 +1,8 @@
-# What the API server does with an applier's write (Argo CD, Flux, Helm, kubectl apply) when driftgate
+# What the API server does with a manifest from Argo CD, Flux, Helm or kubectl apply (the "appliers") when driftgate
 # does not answer: Ignore admits it unchecked, Fail refuses it. Fail needs Kubernetes 1.28.
 failurePolicy: Ignore
 # The same for controllers' writes, Argo CD's other work and GitOps dry runs. With Fail, a network plugin or an
-# operator that copies a marker waits for driftgate, and Flux cannot repair it. So does whatever
+# operator that copies a tracking label waits for driftgate, and Flux cannot repair it. So does whatever
 # declared-field-changed or a prune rule would refuse, if that rule is set to deny.
 controllerFailurePolicy: Ignore
 # How long the API server waits for an answer about an applier's write: 1 to 3.
@@ -201,7 +201,7 @@ nameOverride: ""
 # Replaces the whole name of every object.
 fullnameOverride: ""
 
-# No image is published: build the Dockerfile, push it, and name it here.
+# A packaged chart names the image that was published with it. Otherwise push one, and name it here; see docs/install.md.
 image:
   # Prepended to the repository.
   registry: ""
@@ -225,6 +225,7 @@ podDisruptionBudget:
 shutdownDelaySeconds: 10
 
 # The pods' HTTPS port. Private GKE clusters allow only 443 and 10250 from the control plane.
+# On EKS Fargate the kubelet has 10250, so take another.
 securePort: 10250
 # The pods' port for probes and metrics.
 adminPort: 8080

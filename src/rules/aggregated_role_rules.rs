@@ -17,7 +17,7 @@ page! {
     ///
     /// **In the webhook and `audit`.** The rule reads the last-applied annotation, so it sees client-side apply only.
     ///
-    /// **Cure.** Remove `rules`. Put any that are needed in a role that the aggregation selects.
+    /// **What to do.** Remove `rules`. Put any that are needed in a role that the aggregation selects.
 }
 
 static INFO: RuleInfo = RuleInfo {

@@ -29,19 +29,24 @@ use crate::{
 };
 
 page! {
-    /// A controller puts a GitOps tracking marker on an object that Git does not declare.
+    /// A controller puts Argo CD's tracking label or annotation on an object that Git does not declare.
     ///
     /// **Why it matters.** Controllers copy labels and annotations from a declared object to the ones that they
     /// make. Argo CD then counts those as part of the app. Under label tracking it shows the app OutOfSync and
     /// prunes them, disks and Secrets included. Under annotation tracking it deletes them with the app.
     ///
-    /// **In the webhook.** The rule acts on a controller's CREATE, and on an UPDATE that adds a marker, or removes
-    /// the shield or the last owner. `fix` applies the first remedy that fits each marker; `deny` refuses the
-    /// write wherever `fix` would have changed it.
+    /// **In the webhook.** There are two ways to protect such an object. To *strip* is to remove the label or annotation.
+    /// To *shield* is to keep it, and add annotations that tell Argo CD to leave the object alone: `IgnoreExtraneous` in
+    /// `argocd.argoproj.io/compare-options`, and `Prune=false,Delete=false` in `argocd.argoproj.io/sync-options`.
+    /// driftgate lists what it added in `driftgate.io/shielded`.
     ///
-    /// | Marker | Remedy |
+    /// The rule acts when a controller creates the object, adds the label or annotation, or removes the shield or the
+    /// last owner reference. With `fix`, the first row that fits decides. `deny` refuses the write wherever `fix` would
+    /// have changed it.
+    ///
+    /// | Label or annotation | What `fix` does |
     /// | --- | --- |
-    /// | any, on objects of Calico (`crd.projectcalico.org`), Actions Runner Controller or Hierarchical Namespaces | warn, with that generator's own cure: both other remedies do harm there |
+    /// | any, on objects of Calico (`crd.projectcalico.org`), Actions Runner Controller or Hierarchical Namespaces | warn, and name that controller's own setting: stripping and shielding both do harm there |
     /// | `argocd.argoproj.io/tracking-id` that names another object, with its installation id | strip |
     /// | `argocd.argoproj.io/instance`, and configured keys | strip |
     /// | `app.kubernetes.io/instance` on a CiliumIdentity, or a configured kind | strip |
@@ -53,17 +58,17 @@ page! {
     /// StatefulSet makes. Under known label tracking those are shielded: Argo CD spares them only while their
     /// StatefulSet exists.
     ///
-    /// A *strip* removes the marker. A *shield* keeps it, adds `IgnoreExtraneous` to
-    /// `argocd.argoproj.io/compare-options` and `Prune=false,Delete=false` to `argocd.argoproj.io/sync-options`,
-    /// and lists what it added in `driftgate.io/shielded`.
+    /// The rule leaves these alone:
     ///
-    /// Left alone: a marker that the object already had or that an applier owns; an object whose tracking id names
-    /// itself; a Velero restore; Flux's and Helm's markers, unless configured; and, unless `includeOwned` is set,
-    /// objects that have an owner or for which Argo CD infers one: Endpoints, service account tokens and OLM's
-    /// ClusterServiceVersions. Never touched: Pods, ReplicaSets, ControllerRevisions, Nodes, Leases, Events, selectors and pod templates.
+    /// - a label or annotation that the object already had, or that a deployment tool applied;
+    /// - an object whose tracking id names the object itself, and one that Velero restores;
+    /// - Flux's and Helm's labels and annotations, unless you configure them;
+    /// - unless `includeOwned` is set, an object that has an owner, or for which Argo CD infers one: Endpoints, service
+    ///   account tokens and OLM's ClusterServiceVersions;
+    /// - always: Pods, ReplicaSets, ControllerRevisions, Nodes, Leases, Events, selectors and pod templates.
     ///
-    /// **Cure.** Configure the controller not to copy the marker. An owner reference also stops the prune, but then
-    /// Kubernetes deletes the object with its owner, so it is no cure for a disk.
+    /// **What to do.** Configure the controller not to copy it. An owner reference also stops the prune, but then
+    /// Kubernetes deletes the object with its owner, so it does not suit a disk.
 }
 
 static INFO: RuleInfo = RuleInfo {
@@ -166,7 +171,7 @@ impl Rule for CopiedTracking {
             Author::Controller => faults,
             Author::GitOrPerson => Vec::new(),
             Author::Unclear => {
-                let message = "has a tracking marker whose writer is unclear; it is left alone";
+                let message = "has a tracking label or annotation whose writer is unclear; it is left alone";
                 vec![Fault::new(["metadata"], message, "").handled(Handling::Note("writer-unclear"))]
             }
         })

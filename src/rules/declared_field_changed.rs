@@ -63,7 +63,7 @@ page! {
     /// A `scale` does not name the app, so driftgate reads the workload. The chart lets it read Deployments,
     /// StatefulSets and ReplicaSets. For any other kind the ignore rules are unknown, unless you grant `get` on it.
     ///
-    /// **Cure.** Make the change in Git. If a controller sets the field, have the app ignore it, or take it out of
+    /// **What to do.** Make the change in Git. If a controller sets the field, have the app ignore it, or take it out of
     /// Git. The first apply without a field may reset it to its default, which for `spec.replicas` is one.
 }
 

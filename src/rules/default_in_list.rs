@@ -22,9 +22,9 @@ page! {
     /// **In `check` and `fix`.** Defaults come from the CRD's schema, at any depth. `apiVersion` and `kind` of a
     /// StatefulSet's claim templates count too, and so does the `divisor` of a `resourceFieldRef`.
     /// `fix` declares them. Argo CD 2.14 also expects a
-    /// `creationTimestamp: null` in a claim template, which Kubernetes 1.34 omits; no manifest can cure that.
+    /// `creationTimestamp: null` in a claim template, which Kubernetes 1.34 omits; no manifest can change that.
     ///
-    /// **Cure.** Declare the default, or see `server-side-apply-diff`.
+    /// **What to do.** Declare the default, or see `server-side-apply-diff`.
 }
 
 static INFO: RuleInfo = RuleInfo {

@@ -30,7 +30,7 @@ page! {
     /// **In the webhook and `audit`.** The rule reads the last-applied annotation, so it sees CRDs under
     /// client-side apply only.
     ///
-    /// **Cure.** Remove the field.
+    /// **What to do.** Remove the field.
 }
 
 static INFO: RuleInfo = RuleInfo {

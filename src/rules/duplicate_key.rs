@@ -22,7 +22,7 @@ page! {
     ///
     /// **In `check`.** A list's keys come from the schema of its kind. There is no fix, as the two may differ.
     ///
-    /// **Cure.** Keep one of them.
+    /// **What to do.** Keep one of them.
 }
 
 static INFO: RuleInfo = RuleInfo {

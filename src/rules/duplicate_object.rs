@@ -19,7 +19,7 @@ page! {
     /// **In `check`.** Objects are the same if group, kind, namespace and name are. Hooks, which may share a name,
     /// do not count. There is no fix.
     ///
-    /// **Cure.** Within one app, keep one declaration. If two apps declare the object, removing either can get it
+    /// **What to do.** Within one app, keep one declaration. If two apps declare the object, removing either can get it
     /// pruned: follow the steps under `two-owners`.
 }
 

@@ -22,7 +22,7 @@ page! {
     /// **In the webhook.** The rule reports a manifest of the controller's StatefulSet that introduces the excess.
     /// `kubectl scale` and autoscalers use a subresource, which is never judged.
     ///
-    /// **Cure.** Set `ARGOCD_CONTROLLER_REPLICAS` to the number of replicas, or run one replica.
+    /// **What to do.** Set `ARGOCD_CONTROLLER_REPLICAS` to the number of replicas, or run one replica.
 }
 
 static INFO: RuleInfo = RuleInfo {

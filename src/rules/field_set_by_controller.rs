@@ -24,7 +24,7 @@ page! {
     /// istiod tightens. A placeholder CA, and any CA in a CRD's conversion webhook, is a warning. The setting `fields` adds
     /// your own controllers. There is no fix, since an apply without the field would clear the live value.
     ///
-    /// **Cure.** Take the field out of the manifest, or have the app ignore it.
+    /// **What to do.** Take the field out of the manifest, or have the app ignore it.
 }
 
 static INFO: RuleInfo = RuleInfo {

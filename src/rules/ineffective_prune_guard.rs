@@ -25,7 +25,7 @@ page! {
     /// **In `check`.** The tool must be known, from `--render` or `--applied-by`. It is an error on a
     /// PersistentVolumeClaim, a PersistentVolume or a Namespace.
     ///
-    /// **Cure.** Add the annotation that the tool reads.
+    /// **What to do.** Add the annotation that the tool reads.
 }
 
 static INFO: RuleInfo = RuleInfo {

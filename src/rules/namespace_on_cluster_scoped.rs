@@ -23,7 +23,7 @@ page! {
     /// **In `check` and `fix`.** This is where the rule does its work. Scope comes from a CRD, a cluster or the
     /// built-in table, by group and kind. `fix` removes the field.
     ///
-    /// **Cure.** Remove `metadata.namespace` from the manifest.
+    /// **What to do.** Remove `metadata.namespace` from the manifest.
 }
 
 static INFO: RuleInfo = RuleInfo {

@@ -23,7 +23,7 @@ page! {
     /// Certificate's `duration` and `renewBefore` are warnings, since only some issuers rewrite them. `fix` writes the
     /// stored form.
     ///
-    /// **Cure.** Write the value as it is stored, or remove the unknown field.
+    /// **What to do.** Write the value as it is stored, or remove the unknown field.
 }
 
 static INFO: RuleInfo = RuleInfo {

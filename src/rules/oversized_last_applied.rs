@@ -19,13 +19,13 @@ page! {
     ///
     /// **In the webhook.** `fix` empties the long strings in the annotation, never in the object. It keeps every
     /// key, list item and merge key, which is all that a later apply needs to remove what has left the manifest. If
-    /// the keys alone do not fit, the write is refused with the cure. Afterwards `kubectl apply view-last-applied`
+    /// the keys alone do not fit, the write is refused, with the advice below. Afterwards `kubectl apply view-last-applied`
     /// shows empty strings, and a later move to server-side apply may need `--force-conflicts`.
     ///
     /// **In `check`.** It is an error where the app is known to be applied client-side. Where that is not known, it is a
     /// note, which fails no run.
     ///
-    /// **Cure.** Apply the object server-side (`ServerSideApply=true` in Argo CD).
+    /// **What to do.** Apply the object server-side (`ServerSideApply=true` in Argo CD).
 }
 
 static INFO: RuleInfo = RuleInfo {

@@ -37,7 +37,7 @@ page! {
     /// | Flux Kustomization | The rest is applied, and the Kustomization is not Ready. Its deletion waits. | The next attempt prunes it. |
     /// | Flux HelmRelease | The upgrade fails, and is remediated as configured. **With `strategy: uninstall`, that removes all of the release but its data.** An uninstall deletes the rest, and waits. | An uninstall goes on. An upgrade that has used up its retries needs a new revision, or `flux reconcile helmrelease --reset`. |
     ///
-    /// **Cure.** If the deletion is a mistake, put the object back into Git. If it is meant, annotate the live object
+    /// **What to do.** If the deletion is a mistake, put the object back into Git. If it is meant, annotate the live object
     /// with `driftgate.io/ignore: prune-of-data`, or delete it yourself.
 }
 

@@ -22,7 +22,7 @@ page! {
     /// Argo CD is about to delete an object that it never applied.
     ///
     /// **Why it matters.** Argo CD counts every object with its tracking label or annotation as a part of the app, and
-    /// deletes it in a prune or with the app. The marker may be a copy or a coincidence: on Calico's backing objects,
+    /// deletes it in a prune or with the app. That may be a copy or a coincidence: on Calico's backing objects,
     /// on what Hierarchical Namespaces or Actions Runner Controller make, on a disk that somebody made by hand, on a
     /// restore into another namespace, or on anything made while driftgate was not there. `copied-tracking` cannot
     /// protect those.
@@ -36,8 +36,8 @@ page! {
     /// Under `deny` the object survives. The sync fails and the app stays OutOfSync; a sync without pruning works. If
     /// the app is being deleted, it waits.
     ///
-    /// **Cure.** If the object must stay, stop Argo CD from claiming it. `driftgate audit` names the safe way for a
-    /// controller's copy, and `driftgate audit --fix` takes it where it can; from any other object, remove the marker.
+    /// **What to do.** If the object must stay, stop Argo CD from claiming it. `driftgate audit` names the safe way for a
+    /// controller's copy, and `driftgate audit --fix` takes it where it can; from any other object, remove the label or annotation.
     /// If the object may go, delete it yourself.
 }
 

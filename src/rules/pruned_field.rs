@@ -34,7 +34,7 @@ page! {
     /// absent from the cluster of `--kubeconfig`. Any other may come from a newer Kubernetes, and is a warning. There is
     /// no fix.
     ///
-    /// **Cure.** Correct or remove the field, or install a CRD that has it.
+    /// **What to do.** Correct or remove the field, or install a CRD that has it.
 }
 
 static INFO: RuleInfo = RuleInfo {

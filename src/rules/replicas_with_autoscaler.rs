@@ -20,7 +20,7 @@ page! {
     /// manifests. There is no fix, because the first apply without the field may scale the workload to one replica
     /// until the autoscaler acts.
     ///
-    /// **Cure.** Have the tool ignore `spec.replicas`: in Argo CD with `ignoreDifferences` and the sync option
+    /// **What to do.** Have the tool ignore `spec.replicas`: in Argo CD with `ignoreDifferences` and the sync option
     /// `RespectIgnoreDifferences=true`, in Flux with an ignore rule. Remove the field only where a moment at one
     /// replica does no harm. It does to a StatefulSet with `whenScaled: Delete`, which loses its other claims.
 }

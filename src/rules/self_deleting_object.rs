@@ -17,7 +17,7 @@ page! {
     ///
     /// **In `check`.** There is no fix, since the Job may be meant to run at each sync.
     ///
-    /// **Cure.** Remove `spec.ttlSecondsAfterFinished`, or make the Job an Argo CD or Helm hook.
+    /// **What to do.** Remove `spec.ttlSecondsAfterFinished`, or make the Job an Argo CD or Helm hook.
 }
 
 static INFO: RuleInfo = RuleInfo {

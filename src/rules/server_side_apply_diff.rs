@@ -32,7 +32,7 @@ page! {
     /// **In `check`.** With `--render`, it is reported only for an app in which a field would differ. Otherwise the app's
     /// objects are not known, and it is a warning.
     ///
-    /// **Cure.** Annotate the Application with `argocd.argoproj.io/compare-options: ServerSideDiff=true` (Argo CD 2.10
+    /// **What to do.** Annotate the Application with `argocd.argoproj.io/compare-options: ServerSideDiff=true` (Argo CD 2.10
     /// and later).
 }
 

@@ -32,7 +32,7 @@ page! {
     /// ```
     ///
     /// **In the webhook.** Tools react to a refusal: kubectl restores what it deleted, Helm rolls back, Flux
-    /// uninstalls. So `deny` refuses only where that is the end of it. The first row that fits decides. A *stub* is
+    /// uninstalls. So `deny` refuses only where no such reaction can lose an object. The first row that fits decides. A *stub* is
     /// the empty status that generators print on a CRD; any other declared status has *content*.
     ///
     /// | The write | Answer |
@@ -48,15 +48,17 @@ page! {
     /// The setting `stubs` is `auto` (this table), `deny` (refuse in the last row too) or `warn` (refuse no stub). With
     /// no cluster, `auto` means `deny`.
     ///
-    /// The evidence is the last-applied annotation of a client-side apply. For other ways of applying, it is status
-    /// in the object that is neither empty, nor a default, nor what the object already had. Server-side apply leaves
-    /// no record, so there a repeat looks new. A status of only `null` and `{}` is no finding, nor is one on a custom
+    /// A webhook does not see the manifest, only the object that the API server has made of it. After a client-side
+    /// apply, the manifest is in the last-applied annotation, and the rule reads it there. Otherwise the rule looks at the
+    /// object's status, and sets aside three things: empty values, the defaults of its kind, and what the live object
+    /// already had. Whatever is left must have come from the manifest. Server-side apply leaves no record of the
+    /// manifest, so there a status that was declared before looks new. A status of only `null` and `{}` is no finding, nor is one on a custom
     /// kind whose CRD is not known yet. The webhook has no `fix`: the difference is with Git.
     ///
     /// **In `check` and `fix`.** `fix` removes `status`. A stub is harmless under Argo CD, Flux and Helm, and so is any
     /// status that a Flux Kustomization drops.
     ///
-    /// **Cure.** Remove `status` from the manifest.
+    /// **What to do.** Remove `status` from the manifest.
 }
 
 static INFO: RuleInfo = RuleInfo {

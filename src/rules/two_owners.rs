@@ -35,7 +35,7 @@ page! {
     /// **In `check --render`.** The rule reports an object that two apps declare for one cluster: apps that name the same
     /// destination, or that descend from the same root and deploy to their own cluster.
     ///
-    /// **Cure.** Do not just remove one declaration: that source would prune the object. First give the object the
+    /// **What to do.** Do not just remove one declaration: that source would prune the object. First give the object the
     /// annotations below in both sources, and let both sync. Then remove it from one source, and let both sync again.
     ///
     /// | One of the owners is | Annotation |

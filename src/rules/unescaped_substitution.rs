@@ -25,7 +25,7 @@ page! {
     /// assigns the name, as a script does. In a Secret, the name is not shown. There is no fix, since a missing variable
     /// looks the same.
     ///
-    /// **Cure.** Write `$${NAME}`, or annotate the object with `kustomize.toolkit.fluxcd.io/substitute: disabled`. If it is
+    /// **What to do.** Write `$${NAME}`, or annotate the object with `kustomize.toolkit.fluxcd.io/substitute: disabled`. If it is
     /// meant for Flux, define it or give it a default: `${NAME:=value}`.
 }
 

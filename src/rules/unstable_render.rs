@@ -20,7 +20,7 @@ page! {
     /// **In `check --render`.** A chart whose templates call such a function is rendered twice. The finding names the
     /// template and the field, and never a value. Hooks do not count.
     ///
-    /// **Cure.** Give the chart a fixed value or a Secret that exists, as most charts allow. Otherwise have the app ignore
+    /// **What to do.** Give the chart a fixed value or a Secret that exists, as most charts allow. Otherwise have the app ignore
     /// the field, with `RespectIgnoreDifferences=true`.
 }
 

@@ -22,7 +22,7 @@ page! {
     /// **In `check` and `fix`.** Types come from the schema of the kind. `fix` puts a value in quotes as it is spelled, and
     /// removes such a `null`. A value with a placeholder, such as `${PORT}`, is not judged.
     ///
-    /// **Cure.** Quote the value, in a chart with `| quote`; or remove the `null`.
+    /// **What to do.** Quote the value, in a chart with `| quote`; or remove the `null`.
 }
 
 static INFO: RuleInfo = RuleInfo {

@@ -53,7 +53,7 @@ const STALLS_ON_LABELS: KnownGenerator<'_> = KnownGenerator {
     label: None,
     remedy: Remedy::Warn,
     reason: "Actions Runner Controller stalls when a copy differs from its source",
-    cure: Some("Pass the marker's prefix to the controller's --exclude-label-propagation-prefix."),
+    cure: Some("Pass the label's prefix to the controller's --exclude-label-propagation-prefix."),
 };
 
 const CATALOGUE: &[KnownGenerator<'_>] = &[

@@ -1,6 +1,6 @@
-//! The rules page, and the README's table.
+//! The rules page.
 
-use super::{keep_current, keep_part_current};
+use super::keep_current;
 use crate::{
     model::finding::Severity,
     rules::{
@@ -9,23 +9,23 @@ use crate::{
     },
 };
 
+const HEADING: &str = "# Rules
+
+<!-- Generated from src/rules/ by `make docs`. -->
+
+The table gives each rule's default [action](configuration.md#actions) in the webhook, and its severity in the two commands.
+An empty cell means that it does not run there. In `check`, [the way of applying](manifests.md#severity) can change the
+severity. `driftgate explain RULE` prints a rule's section of this page, and [Terms](terms.md) defines its words.
+
+| Rule | Finds | Webhook | `audit` | `check` |
+| --- | --- | --- | --- | --- |
+";
+
 #[test]
 fn the_rules_page_is_current() {
     let pages: Vec<_> = rules::all().iter().map(|rule| rule.explanation()).collect();
-    let heading = "# Rules\n\n<!-- Generated from src/rules/ by `make docs`. -->\n\n`driftgate explain RULE` prints the same text.";
-    keep_current("docs/rules.md", &format!("{heading}\n\n{}", pages.join("\n")));
-}
-
-#[test]
-fn the_readmes_table_is_current() {
     let rows: String = rules::all().into_iter().map(row).collect();
-    let table = format!("\n| Rule | Finds | Webhook | `audit` | `check` |\n| --- | --- | --- | --- | --- |\n{rows}\n");
-    keep_part_current(
-        "README.md",
-        "<!-- Generated from src/rules/ by `make docs`. -->\n",
-        "<!-- End of the generated table. -->",
-        &table,
-    );
+    keep_current("docs/rules.md", &format!("{HEADING}{rows}\n{}", pages.join("\n")));
 }
 
 fn row(rule: &RuleInfo) -> String {
@@ -37,5 +37,5 @@ fn row(rule: &RuleInfo) -> String {
         Command::Check | Command::Audit => Severity::as_str(rule.severity_in(command)).to_owned(),
     };
     let cells = [Command::Serve, Command::Audit, Command::Check].map(cell).join(" | ");
-    format!("| `{}` | {} | {cells} |\n", rule.id, rule.finds)
+    format!("| [`{0}`](#{0}) | {1} | {cells} |\n", rule.id, rule.finds)
 }

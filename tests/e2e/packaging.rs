@@ -1,0 +1,83 @@
+//! The other ways to call the binary: as a kubectl plugin, and as a GitHub action.
+
+use std::{env, os::unix::fs::symlink, path::Path, process::Command};
+
+use serde_json::{Value, json};
+use testkit::*;
+
+use crate::{
+    env::{BINARY, UNFILTERED},
+    render::{WITH_TYPO, repository},
+};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[test]
+fn the_chart_and_the_helm_plugin_have_the_binarys_version() {
+    let chart = &documents(include_str!("../../charts/driftgate/Chart.yaml"))[0];
+    let plugin = &documents(include_str!("../../examples/helm-post-renderer/plugin.yaml"))[0];
+    assert_eq!([&chart["version"], &chart["appVersion"], &plugin["version"]], [VERSION; 3]);
+}
+
+#[test]
+fn kubectl_runs_it_as_a_plugin() {
+    let folder = Scratch::default();
+    symlink(BINARY, folder.path("kubectl-driftgate")).unwrap();
+    let kubectl = |arguments: &[&str]| {
+        run(UNFILTERED.client(tools::KUBECTL).env("PATH", folder.root()).arg("driftgate").args(arguments), "")
+    };
+    assert!(kubectl(&["why", "--help"]).succeeded().output.contains("Usage: kubectl driftgate why"));
+    kubectl(&["audit", "-n", UNFILTERED.namespace("plugin")]).succeeded();
+    assert_eq!(kubectl(&["audit", "-n", "absent"]).failed_with("absent").code, 2);
+}
+
+/// Runs the action's one step as a runner would, with releases served from the folder `server`.
+fn action(workspace: &Scratch, server: &Scratch, inputs: Value) -> Outcome {
+    let action = &documents(include_str!("../../action.yml"))[0];
+    let step = &action["runs"]["steps"][0];
+    let mut shell = Command::new(text(&step["shell"]));
+    let path = format!("{}:/usr/bin:/bin", tools::path_with(&[tools::KUSTOMIZE]).display());
+    shell.env_clear().env("PATH", path).env("GITHUB_ACTION_PATH", ROOT);
+    shell.env("GITHUB_SERVER_URL", format!("file://{}", server.root().display()));
+    for (name, expression) in step["env"].as_object().unwrap() {
+        let value = match text(expression).trim_matches(['$', '{', '}', ' ']).split_once('.').unwrap() {
+            ("inputs", input) => inputs.get(input).unwrap_or(&action["inputs"][input]["default"]).as_str().unwrap(),
+            ("github", "action_repository") => "platform/driftgate",
+            other => panic!("{other:?}"),
+        };
+        shell.env(name, value);
+    }
+    run(shell.current_dir(workspace.root()).arg("-c").arg(text(&step["run"])), "")
+}
+
+/// The archive holds a link to the binary under test, which is too large to pack quickly.
+fn published_release() -> (Scratch, String) {
+    let server = Scratch::default();
+    let sums = server.write(&format!("platform/driftgate/releases/download/v{VERSION}/SHA256SUMS"), "");
+    let folder = Path::new(&sums).parent().unwrap();
+    symlink(BINARY, folder.join("driftgate")).unwrap();
+    let archive =
+        format!("driftgate-{VERSION}-linux-{}.tar.gz", if env::consts::ARCH == "aarch64" { "arm64" } else { "amd64" });
+    let pack = format!("tar -czf {archive} driftgate && sha256sum {archive} > SHA256SUMS");
+    run(Command::new("sh").current_dir(folder).args(["-c", &pack]), "").succeeded();
+    (server, folder.join(archive).display().to_string())
+}
+
+#[test]
+fn the_action_downloads_its_release_and_annotates_the_source() {
+    let (server, archive) = published_release();
+    let workspace = repository(&[
+        ("my apps/shop/kustomization.yaml", "resources: [map.yaml]"),
+        ("my apps/shop/map.yaml", WITH_TYPO),
+        ("my apps/clean/kustomization.yaml", "resources: []"),
+    ]);
+    let found = action(&workspace, &server, json!({}));
+    assert!(found.code == 1 && found.output.starts_with("::error file=my apps/shop/map.yaml,line=4,"), "{found:?}");
+    let inputs = json!({"path": "my apps", "applied-by": "flux", "exclude": "$(touch ran)\nmy apps/shop/**\n"});
+    action(&workspace, &server, inputs).succeeded();
+    assert!(!workspace.root().join("ran").exists());
+
+    std::fs::write(archive, "something else").unwrap();
+    action(&workspace, &server, json!({})).failed_with("does not have the checksum");
+}
