@@ -15,15 +15,17 @@ const CONFIGS: [&str; 3] = [
     "rules: {copied-tracking: {action: deny}, pruned-field: {action: deny}, two-owners: {action: deny}}",
 ];
 
-static WEBHOOKS: LazyLock<[Webhook; 3]> =
-    LazyLock::new(|| CONFIGS.map(|yaml| Webhook::new(Config::parse(yaml).unwrap(), Arc::new(Metrics::new().unwrap()))));
+/// Slow to set up, and no answer depends on them.
+static METRICS: LazyLock<Arc<Metrics>> = LazyLock::new(|| Arc::new(Metrics::new().unwrap()));
 
 /// Panics unless `body` is refused as no review, or gets a sound answer. Returns whether any answer had a patch.
 pub fn check(body: &[u8]) -> bool {
     let mut patched = false;
-    for webhook in WEBHOOKS.iter() {
+    for yaml in CONFIGS {
+        // A webhook remembers recent updates. If it were shared, the answer would depend on the other tests' reviews.
+        let webhook = Webhook::new(Config::parse(yaml).unwrap(), Arc::clone(&METRICS));
         for phase in [Phase::Mutate, Phase::Validate] {
-            patched |= check_one(webhook, phase, body);
+            patched |= check_one(&webhook, phase, body);
         }
         assert_eq!(webhook.metrics.errors(crate::telemetry::metrics::ErrorKind::Panic), 0, "a rule panicked");
     }
