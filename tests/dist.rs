@@ -66,6 +66,18 @@ fn the_archives_binary_checks_manifests_and_enforces() {
     assert_enforces(&folder.path("driftgate"));
 }
 
+#[test]
+fn krew_installs_the_archive_as_a_kubectl_plugin() {
+    let root = Scratch::default();
+    let mut krew = tools::KREW.command();
+    krew.env("KREW_ROOT", root.root()).env("KREW_NO_UPGRADE_CHECK", "1");
+    run(krew.args(["install", "--manifest", &format!("{DIST}/driftgate.yaml"), "--archive", &archive()]), "")
+        .succeeded();
+    let mut kubectl = tools::KUBECTL.command();
+    run(kubectl.env("PATH", root.path("bin")).args(["driftgate", "check", "-"]), faulty().to_string())
+        .failed_with("status-in-manifest");
+}
+
 /// The image holds nothing but the binary, so this also shows that it is static.
 #[test]
 fn the_image_enforces_as_its_own_user() {

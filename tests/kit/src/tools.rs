@@ -32,6 +32,7 @@ pub const HELM_3: Tool = tool("helm3", "helm", "kubernetes-helm=3.19.0");
 pub const HELM_4: Tool = tool("helm", "helm", "kubernetes-helm=4.2.0");
 
 pub const KUSTOMIZE: Tool = tool("kustomize", "kustomize", "kustomize=5.8.1");
+pub const KREW: Tool = tool("kubectl-krew", "kubectl-krew", "kubectl-krew=0.5.0");
 pub const REDIS: Tool = tool("redis-server", "redis-server", "redis-server=7.2.11");
 
 impl Tool {
