@@ -11,7 +11,7 @@ fn main() {
     if !is_selected("audit") {
         return;
     }
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     let (applier, operator) =
         (cluster.api.manager("argocd-controller"), cluster.api.user("system:operator").agent("operator"));
     let create = |index: usize| {

@@ -34,7 +34,7 @@ fn main() {
     if !is_selected("why") {
         return;
     }
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     argocd_crds().iter().for_each(|crd| cluster.define(crd));
     for (namespace, apps, objects) in [("large", 1, 200), ("small", 200, 10)] {
         cluster.namespace(namespace);

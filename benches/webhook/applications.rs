@@ -15,7 +15,7 @@ const WRITERS: usize = 8;
 const QUIET_TIME: Duration = Duration::from_millis(300);
 
 pub fn compare() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     argocd_crds().iter().for_each(|crd| cluster.define(crd));
     cluster.namespace("argocd");
     println!("\nOne status has {:.1} kB.\n", status(0, 0).to_string().len() as f64 / 1000.0);

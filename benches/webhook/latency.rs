@@ -184,7 +184,7 @@ pub fn compare() {
         Ok(values) => serde_json::from_str(&values).expect("JSON in BENCH_VALUES"),
         Err(_) => json!({}),
     };
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     let release = Release::install(&cluster, tools::HELM_4, values.clone());
     let _pod = release.start_serving(&cluster, binary);
     prepare_namespaces(&cluster);

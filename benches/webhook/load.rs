@@ -13,7 +13,7 @@ use testkit::{measure::*, objects::*, raw::Connection, *};
 use crate::{BINARY, recorded::Recorded};
 
 pub fn memory(recorded: &[Recorded]) {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     for index in 0..300 {
         cluster.api.create(&large_crd(&format!("Kind{index}"), 50)).succeeded();
     }

@@ -36,7 +36,7 @@ fn crd_under_test() -> Value {
 }
 
 pub fn record() -> Vec<Recorded> {
-    let cluster = Cluster::start().with_controllers();
+    let cluster = Cluster::start_with_watch_cache().with_controllers();
     generator_crds().iter().for_each(|crd| cluster.define(crd));
     let recorder = Driftgate::start(std::env::current_exe().expect("a path"), "", &[]);
     let webhook = format!("https://{}/record", recorder.address);

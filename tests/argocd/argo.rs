@@ -42,7 +42,8 @@ impl Argo {
     /// `settings` is the rest of `argocd-cm`.
     pub fn start(tracking_method: &str, settings: Value) -> Self {
         // Calico's manifests have privileged containers.
-        let cluster = Cluster::start_with(tools::API_SERVER, &["--allow-privileged"]).with_controllers();
+        let cluster =
+            Cluster::start_with(tools::API_SERVER, &["--allow-privileged", Cluster::WATCH_CACHE]).with_controllers();
         let home = Scratch::default();
         let ip = loopback_address();
         argocd_crds().iter().chain(&generator_crds()).for_each(|crd| cluster.define(crd));

@@ -80,7 +80,7 @@ fn fill(cluster: &Cluster) -> Vec<Value> {
 
 #[test]
 fn finds_fixes_and_unshields_what_was_there_before() {
-    let cluster = Cluster::start().with_controllers();
+    let cluster = Cluster::start_with_watch_cache().with_controllers();
     let run = |flags: &[&str]| audit(&cluster.kubeconfig, flags);
     let fresh = run(&[]).succeeded();
     assert!(rows(&fresh, &["name"]).is_empty() && notes(&fresh, "writer-unclear").is_empty(), "{fresh:?}");
@@ -169,7 +169,7 @@ fn finds_fixes_and_unshields_what_was_there_before() {
 
 #[test]
 fn uses_what_argo_cd_says_from_here_or_from_another_cluster() {
-    let (hub, spoke) = (Cluster::start(), Cluster::start());
+    let (hub, spoke) = (Cluster::start_with_watch_cache(), Cluster::start_with_watch_cache());
     argocd_crds().iter().for_each(|crd| hub.define(crd));
     let resource = |name, pruned| json!({"kind": "ConfigMap", "namespace": "default", "name": name, "status": "OutOfSync", "requiresPruning": pruned});
     let status =

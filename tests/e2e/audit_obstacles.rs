@@ -87,7 +87,7 @@ fn forward(mut stream: &TcpStream, api: &Api, before: &dyn Fn(&Seen) -> Option<F
 
 #[test]
 fn pages_resumes_an_expired_list_and_spares_what_changed_meanwhile() {
-    let cluster = Cluster::start_with(tools::API_SERVER, &["--watch-cache=false", "--etcd-compaction-interval=1s"]);
+    let cluster = Cluster::start_with(tools::API_SERVER, &["--etcd-compaction-interval=1s"]);
     let names: Vec<_> = (0..130).map(|index| format!("copy-{index:03}")).collect();
     let copy = |name: &str| labelled(&object("v1", "Secret", "default", name), ARGOCD_INSTANCE, "shop");
     for name in &names {

@@ -36,7 +36,7 @@ fn events_about(cluster: &Cluster, selector: &str) -> String {
 
 #[test]
 fn follows_argo_cds_method_key_version_and_apps() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     let release = Release::install(&cluster, tools::HELM_4, json!({"controllerFailurePolicy": "Fail"}));
     let pod = release.start_serving(&cluster, BINARY);
     let becomes = |key, app, expected| {

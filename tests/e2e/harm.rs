@@ -7,5 +7,6 @@ mod log;
 mod repair;
 mod status_copies;
 mod stubs;
+mod watch_cache;
 
 const STATUS: &str = "status-in-manifest";

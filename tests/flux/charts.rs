@@ -26,7 +26,7 @@ fn install_and_upgrade_under_flux() {
 
 fn install_and_upgrade_under(helm: Tool) {
     let charts = Chart::for_helm();
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     let (driftgate, _release) = gitops::protect(&cluster, BINARY, json!({}));
     try_each(&cluster, &driftgate, &charts, |chart| {
         let arguments = ["upgrade", "--install", "--no-hooks", "-n", cluster.namespace(&chart.name), &chart.name];

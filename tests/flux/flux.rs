@@ -45,7 +45,7 @@ impl Flux {
         let home = Scratch::default();
         let policy = format!("--audit-policy-file={}", home.write("audit-policy.json", audit_policy().to_string()));
         let log = format!("--audit-log-path={}", home.path("audit.log"));
-        let cluster = Cluster::start_with(tools::API_SERVER, &[&policy, &log]).with_controllers();
+        let cluster = Cluster::start_with(tools::API_SERVER, &[&policy, &log, Cluster::WATCH_CACHE]).with_controllers();
         run(cluster.client(tools::KUBECTL).args(["create", "-f"]).arg(crds()), "").succeeded();
         cluster.kubectl("wait --for=condition=Established --timeout=60s crd --all").succeeded();
         cluster.namespace(NAMESPACE);

@@ -43,7 +43,7 @@ fn stripped(cluster: &Cluster, namespace: &str) -> usize {
 
 #[test]
 fn a_cluster_that_is_lost_at_any_stage_fails_the_run() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     for fault in [Fault::HangUp, Fault::Status(503), Fault::Status(401)] {
         for (target, message) in [
             ("/apis/batch/v1", "cannot reach the cluster"),
@@ -63,7 +63,7 @@ fn a_cluster_that_is_lost_at_any_stage_fails_the_run() {
 
 #[test]
 fn what_was_found_and_changed_before_the_loss_is_printed() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     add_copies(&cluster, "default", 60);
     let second_page = |seen: &Seen| seen.target.contains("/configmaps?") && seen.target.contains("continue=");
     let listed = audit(&failing_from(&cluster, Fault::HangUp, second_page), &["--fix", "-n", "default"]);
@@ -119,7 +119,7 @@ fn interrupted(cluster: &Cluster, namespace: &str, signals: &[Signal]) -> Outcom
 
 #[test]
 fn an_interrupted_fix_says_what_became_of_each_patch() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     let states = |outcome: &Outcome| ["done", "unknown", "failed"].map(|state| count(outcome, state));
     let patient = interrupted(&cluster, "patient", &[Signal::TERM]).failed_with("interrupted");
     assert_eq!((patient.code, states(&patient), stripped(&cluster, "patient")), (143, [8, 0, 4], 8));

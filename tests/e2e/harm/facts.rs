@@ -13,7 +13,7 @@ fn shields(pod: &Driftgate) -> bool {
 
 #[test]
 fn a_broken_watch_keeps_what_it_knew_and_a_new_pod_waits_for_its_facts() {
-    let mut cluster = Cluster::start();
+    let mut cluster = Cluster::start_with_watch_cache();
     let settings = json!({"data": {"application.resourceTrackingMethod": "annotation"}});
     cluster.api.create(&merged(&config_map("default", "argocd-cm"), settings)).succeeded();
     let flags = ["--kubeconfig", &cluster.kubeconfig.clone()];
@@ -33,7 +33,7 @@ fn a_broken_watch_keeps_what_it_knew_and_a_new_pod_waits_for_its_facts() {
 
 #[test]
 fn label_tracking_is_not_assumed_beside_flux() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     let pod = Driftgate::start(BINARY, "", &["--kubeconfig", &cluster.kubeconfig]);
     let audited = || crate::audit::rows(&crate::audit::audit(&cluster.kubeconfig, &[]), &["name", "harm"]);
     cluster.api.user(OPERATOR).create(&labelled(&claim("default", "data"), INSTANCE, "release")).succeeded();

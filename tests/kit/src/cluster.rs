@@ -27,9 +27,20 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Kubernetes 1.34, with no controllers.
+    /// The flag for [`Self::start_with`] that turns the watch cache on.
+    pub const WATCH_CACHE: &str = "--watch-cache=true";
+
+    /// Kubernetes 1.34, with no controllers and no watch cache.
+    ///
+    /// The API server first tries an update on the object in its watch cache, which may lag behind etcd. A webhook is
+    /// then also asked about an `oldObject` that is gone, so a test could rely on no warning and no count.
     pub fn start() -> Self {
         Self::start_with(tools::API_SERVER, &[])
+    }
+
+    /// The same with the watch cache, as clusters run: for benchmarks, and for tests of lists and watches.
+    pub fn start_with_watch_cache() -> Self {
+        Self::start_with(tools::API_SERVER, &[Self::WATCH_CACHE])
     }
 
     pub fn start_with(api_server: Tool, flags: &[&str]) -> Self {
@@ -60,6 +71,8 @@ impl Cluster {
             .args(["--service-account-key-file", &scratch.write("signer.pub", signer.public_key_pem())])
             .args(["--service-account-signing-key-file", &scratch.write("signer.key", signer.serialize_pem())])
             .arg("--service-account-issuer=https://kubernetes.default.svc")
+            .arg("--watch-cache=false")
+            // Of two values for one flag, the later wins.
             .args(flags);
         let api_server = Process::spawn(&mut command, scratch.path("kube-apiserver.log"));
 
