@@ -137,7 +137,7 @@ impl Stage {
     /// The log is written in the background, so the metric tells how many lines to wait for.
     fn logged_findings(&self, driftgate: &Process) -> Vec<Value> {
         let metrics = Metrics(http::get(&format!("http://{}/metrics", self.admin)).succeeded().output);
-        assert_eq!(metrics.sum("driftgate_errors_total", &[("kind", "panic")]), 0.0, "{}", driftgate.log());
+        assert_eq!(metrics.sum("driftgate_errors_total", &[("reason", "panic")]), 0.0, "{}", driftgate.log());
         let count = metrics.sum("driftgate_findings_total", &[]);
         wait_for("the findings to be logged", || {
             let log = driftgate.log();

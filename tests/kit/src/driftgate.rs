@@ -132,11 +132,18 @@ impl Metrics {
     }
 
     /// The sum over the series of one metric that have all these labels.
+    #[track_caller]
     pub fn sum(&self, name: &str, labels: &[(&str, &str)]) -> f64 {
-        let fits = |series: &str| {
-            series.split('{').next() == Some(name)
-                && labels.iter().all(|(key, value)| series.contains(&format!("{key}=\"{value}\"")))
-        };
-        self.series().filter(|(series, _)| fits(series)).fold(0.0, |sum, (_, value)| sum + value)
+        let mut sum = 0.0;
+        for (series, value) in self.series().filter(|(series, _)| series.split('{').next() == Some(name)) {
+            // A mistyped label would always give 0, and a test that expects 0 could not fail.
+            for (key, _) in labels {
+                assert!(series.contains(&format!("{key}=\"")), "{series} has no label {key}");
+            }
+            if labels.iter().all(|(key, value)| series.contains(&format!("{key}=\"{value}\""))) {
+                sum += value;
+            }
+        }
+        sum
     }
 }
