@@ -88,7 +88,7 @@ fn while_writing(cluster: &Cluster, pods: &[Driftgate], disturb: impl FnOnce()) 
 
 #[test]
 fn replicas_agree_on_one_ca_and_renew_without_a_failed_write() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     let release = Release::install(&cluster, tools::HELM_4, json!({"failurePolicy": "Fail"}));
     let mut pods = [release.start_pod(&cluster, BINARY), release.start_pod(&cluster, BINARY)];
     pods.iter_mut().for_each(|pod| release.wait_until_routed(pod));
@@ -96,6 +96,7 @@ fn replicas_agree_on_one_ca_and_renew_without_a_failed_write() {
     let first_ca = stored(&cluster, "ca.crt");
     assert_eq!(first_ca.matches("BEGIN CERTIFICATE").count(), 1);
     assert_eq!(bundles(&cluster), [first_ca.as_str(); 4]);
+    wait_until("both logs", || pods.iter().all(|pod| certificates_served(pod) > 0));
     assert_eq!(pods.each_ref().map(certificates_served), [1, 1]);
     assert_eq!(pods.each_ref().map(days_left), [90, 90]);
 
@@ -139,7 +140,7 @@ fn replicas_agree_on_one_ca_and_renew_without_a_failed_write() {
 
 #[test]
 fn a_graceful_restart_fails_no_write_and_reviews_outlive_the_api_server() {
-    let mut cluster = Cluster::start();
+    let mut cluster = Cluster::start_with_watch_cache();
     let release = Release::install(&cluster, tools::HELM_3, json!({"failurePolicy": "Fail"}));
     let mut old = release.start_serving(&cluster, BINARY);
     let data = cluster.api.get(&secret())["data"].clone();
@@ -168,7 +169,7 @@ fn a_graceful_restart_fails_no_write_and_reviews_outlive_the_api_server() {
 
 #[test]
 fn the_users_own_secret_is_followed_and_a_broken_one_is_not() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start_with_watch_cache();
     let (key, own) = (pki::key().serialize_pem(), object("v1", "Secret", cluster.namespace(Release::NAME), "own"));
     let store = |pair: Pair| {
         let secret = merged(&own, json!({"data": {"tls.crt": to_base64(pair.cert), "tls.key": to_base64(pair.key)}}));

@@ -17,6 +17,8 @@ fn a_person_is_refused_however_they_write() {
         app.refuses("scale deployment/web --replicas=4");
         app.kubectl(r#"patch deployment/web -p {"spec":{"replicas":4}}"#).denied_by(CHANGED);
 
+        // A status that the controller writes during `kubectl replace` would turn the refusal into a conflict.
+        wait_until("the Deployment to settle", || STRICT.api.get(&web)["status"]["updatedReplicas"] == 2);
         let uid = uids(&STRICT, std::slice::from_ref(&web));
         let changed = merged(&web, json!({"spec": {"replicas": 4}}));
         for command in ["apply --force", "apply --server-side --force-conflicts", "replace"] {

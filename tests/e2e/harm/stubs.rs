@@ -69,12 +69,13 @@ fn rejects_a_new_stub_from_an_argo_cd_that_compares_a_crds_status() {
     let cluster = Cluster::start();
     let _driftgate = Driftgate::unfiltered(&cluster, BINARY, "");
     let settings = json!({"data": {"resource.compareoptions": "ignoreResourceStatusField: none"}});
-    let sync = || cluster.api.manager("argocd-controller").create(&as_applied(&stubbed("Compared")));
+    let sync = |kind: &str| cluster.api.manager("argocd-controller").create(&as_applied(&stubbed(kind)));
     cluster.api.create(&merged(&object("v1", "ConfigMap", "default", "argocd-cm"), settings)).succeeded();
+    // Each attempt has a kind of its own, since the stub of a CRD that driftgate knows is not refused.
+    let mut attempts = 0;
     wait_until("driftgate to learn the setting", || {
-        let is_refused = sync().code == 403;
-        cluster.api.delete(&stubbed("Compared"));
-        is_refused
+        attempts += 1;
+        sync(&format!("Probe{attempts}")).code == 403
     });
-    sync().denied_by(STATUS);
+    sync("Compared").denied_by(STATUS);
 }
