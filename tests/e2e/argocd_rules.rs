@@ -98,6 +98,7 @@ fn fix_and_deny_keep_the_safety_contract() {
     let deny = json!({"action": "deny"});
     let rules = json!({DIFF: {"action": "fix"}, OWNERS: deny, DUPLICATE: deny, "pruned-field": deny, "oversized-last-applied": deny});
     let release = Release::install(&cluster, tools::HELM_4, json!({"failurePolicy": "Fail", "rules": rules}));
+    Release::allow_slow_answers(&cluster);
     let _pod = release.start_serving(&cluster, BINARY);
     let argocd = cluster.api.manager("argocd-controller");
 

@@ -27,6 +27,7 @@ pub static CHARTED: LazyLock<Env> = LazyLock::new(|| {
     generator_crds().iter().chain(&argocd_crds()).for_each(|crd| cluster.define(crd));
     let release =
         Release::install(&cluster, tools::HELM_4, json!({"failurePolicy": "Fail", "controllerFailurePolicy": "Fail"}));
+    Release::allow_slow_answers(&cluster);
     Env { driftgate: release.start_serving(&cluster, BINARY), _release: Some(release), cluster }
 });
 

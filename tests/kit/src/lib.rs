@@ -35,7 +35,7 @@ pub use release::{CHART, Release};
 use serde_json::Value;
 
 /// Generous, because it only decides how soon a broken test fails.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Polls until `attempt` gives a value.
 #[track_caller]

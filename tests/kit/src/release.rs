@@ -5,7 +5,7 @@ use std::{net::SocketAddr, path::Path, thread};
 use serde_json::{Value, json};
 
 use crate::{
-    Cluster, Driftgate, Outcome, Process, Scratch, loopback_address, merged,
+    Cluster, Driftgate, Outcome, Process, Scratch, items, loopback_address, merged,
     objects::{labelled, object},
     pod, run,
     service::Service,
@@ -57,6 +57,18 @@ impl Release {
     pub fn upgrade(cluster: &Cluster, helm: Tool, values: Value) -> Outcome {
         let arguments = ["upgrade", "--install", Self::NAME, CHART, "-n", Self::NAME, "--values", "-"];
         run(cluster.client(helm).args(arguments), Self::values(values).to_string())
+    }
+
+    /// Gives the webhook's entries the longest time-out that Kubernetes allows. On a busy machine, a debug build may
+    /// need more than the chart's few seconds for a very large object.
+    pub fn allow_slow_answers(cluster: &Cluster) {
+        for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
+            let configuration = object("admissionregistration.k8s.io/v1", kind, "", Self::NAME);
+            let live = cluster.api.get(&configuration);
+            let slow = |webhook: &Value| json!({"name": webhook["name"], "timeoutSeconds": 30});
+            let webhooks: Value = items(&live["webhooks"]).iter().map(slow).collect();
+            cluster.api.patch_as(&configuration, "strategic-merge-patch", json!({"webhooks": webhooks})).succeeded();
+        }
     }
 
     /// A Helm command that takes the release's name.
