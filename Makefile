@@ -60,7 +60,9 @@ docs: ## Regenerate the rules page, the chart's share of the rules, and the rule
 kinds: ## Regenerate the table of Kubernetes' own kinds from the tests' API server
 	UPDATE_DOCS=1 $(CARGO) test --locked --lib generated::kinds
 
+# Asking for buildah first spares a machine without it the long build.
 dist: ## Write a release for this machine to dist/
+	release/tool.sh buildah --version
 	rm -rf dist
 	$(MAKE) dist-archive dist-packages --jobs=1
 
