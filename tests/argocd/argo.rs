@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
     process::Command,
     sync::atomic::{AtomicU32, Ordering::Relaxed},
+    time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
@@ -256,9 +257,25 @@ impl App<'_> {
     pub fn refresh(&self) -> Value {
         const REFRESH: &str = "argocd.argoproj.io/refresh";
         self.argo.api.patch(&self.object, json!({"metadata": {"annotations": {REFRESH: "hard"}}})).succeeded();
-        wait_for("a refresh", || {
-            let mut app = self.argo.api.get(&self.object);
+        self.wait_for_controller("a refresh", |mut app| {
             app["metadata"]["annotations"][REFRESH].is_null().then(|| app["status"].take())
+        })
+    }
+
+    /// Polls the Application until `answer` gives a value.
+    ///
+    /// The controller writes the result of its own patch into its cache, even over a newer version. A request made at
+    /// that moment goes unseen until the Application changes again, so a long wait changes it.
+    fn wait_for_controller(&self, what: &str, answer: impl Fn(Value) -> Option<Value>) -> Value {
+        static REMINDERS: AtomicU32 = AtomicU32::new(0);
+        let mut asked = Instant::now();
+        wait_for(what, || {
+            if asked.elapsed() > Duration::from_secs(10) {
+                let reminder = json!({"example.test/reminder": REMINDERS.fetch_add(1, Relaxed).to_string()});
+                self.argo.api.patch(&self.object, json!({"metadata": {"annotations": reminder}})).succeeded();
+                asked = Instant::now();
+            }
+            answer(self.argo.api.get(&self.object))
         })
     }
 
@@ -276,8 +293,7 @@ impl App<'_> {
             .api
             .patch(&self.object, json!({"operation": operation, "status": {"operationState": null}}))
             .succeeded();
-        let state = wait_for("a sync", || {
-            let mut app = self.argo.api.get(&self.object);
+        let state = self.wait_for_controller("a sync", |mut app| {
             (app["operation"].is_null() && app["status"]["operationState"]["finishedAt"].is_string())
                 .then(|| app["status"]["operationState"].take())
         });
@@ -299,7 +315,7 @@ impl App<'_> {
     pub fn stays_out_of_sync(&self) {
         self.sync().succeeded();
         self.sync().succeeded();
-        std::thread::sleep(std::time::Duration::from_secs(2));
+        std::thread::sleep(Duration::from_secs(2));
         assert_eq!(self.refresh()["sync"]["status"], "OutOfSync");
     }
 
