@@ -24,8 +24,9 @@ pub struct TlsArgs {
     #[arg(long, value_name = "FILE", requires_all = ["tls_cert", "webhook_configuration"])]
     tls_ca: Option<PathBuf>,
     /// Instead of using files, issue and renew certificates in this Secret
-    #[arg(long, value_name = "NAMESPACE/NAME", conflicts_with = "tls_cert", requires_all = ["tls_dns_name", "webhook_configuration"])]
-    tls_secret: Option<String>,
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = super::namespace_and_name)]
+    #[arg(conflicts_with = "tls_cert", requires_all = ["tls_dns_name", "webhook_configuration"])]
+    tls_secret: Option<(String, String)>,
     /// A name that the certificate is for, with --tls-secret or --tls-ca; can be repeated
     #[arg(long, value_name = "NAME", requires = "keeps_ca_bundle")]
     tls_dns_name: Vec<String>,
@@ -55,14 +56,18 @@ impl TlsArgs {
             |name: &String| ServerName::try_from(name.clone()).with_context(|| format!("--tls-dns-name {name:?}"));
         let dns_names = self.tls_dns_name.iter().map(parse).collect::<anyhow::Result<_>>()?;
 
-        let mut files = TlsFiles { cert_and_key: None, client_ca: self.tls_client_ca };
-        match (self.tls_secret, self.tls_cert.zip(self.tls_key), self.tls_ca) {
-            (Some(secret), _, _) => {
+        let given = self.tls_cert.zip(self.tls_key);
+        let cert_and_key = match (&self.tls_secret, &self.tls_ca) {
+            (None, None) => Some(given.clone().map_or_else(certificates::development_files, Ok)?),
+            _ => None,
+        };
+        // A pod with a bad file must stop before it changes the Secret or caBundle.
+        let files = TlsFiles { cert_and_key, client_ca: self.tls_client_ca };
+        files.load(&tls)?;
+        match (self.tls_secret, given, self.tls_ca) {
+            (Some((namespace, secret)), _, _) => {
                 let (client, configurations) = cluster("--tls-secret")?;
-                let (namespace, secret) = secret.split_once('/').context("--tls-secret takes NAMESPACE/NAME")?;
-                let (namespace, secret) = (namespace.to_owned(), secret.to_owned());
                 let managed = SelfManaged { namespace, secret, configurations, dns_names: self.tls_dns_name };
-                files.load(&tls)?;
                 let (tls, metrics) = shared();
                 // A replica that is being uninstalled must not bring the Secret back.
                 let keep = terminating
@@ -72,14 +77,10 @@ impl TlsArgs {
             }
             (None, Some((cert, key)), Some(ca)) => {
                 let handover = Handover { ca, cert, key, dns_names, configurations: cluster("--tls-ca")?.1 };
-                files.load(&tls)?;
                 let (tls, metrics) = shared();
                 background.spawn(async move { handover.run(&tls, &metrics).await });
             }
-            (None, given, _) => {
-                files.cert_and_key = Some(given.map_or_else(certificates::development_files, Ok)?);
-                files.load(&tls)?;
-            }
+            (None, _, _) => {}
         }
         let (followed, metrics) = shared();
         background.spawn(async move { files.follow(&followed, &metrics).await });

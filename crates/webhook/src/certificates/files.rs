@@ -27,8 +27,7 @@ impl TlsFiles {
             tls.set_client_ca(&read(path)?).with_context(|| format!("cannot use {}", path.display()))
         });
         let certificate = self.cert_and_key.iter().try_for_each(|(cert, key)| {
-            let context = || format!("cannot use {} with {}", cert.display(), key.display());
-            tls.set_certificate(&read(cert)?, &read(key)?).with_context(context)
+            tls.set_certificate(&read(cert)?, &read(key)?).with_context(|| unusable_pair(cert, key))
         });
         client_ca.and(certificate)
     }
@@ -44,6 +43,10 @@ impl TlsFiles {
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
     fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn unusable_pair(cert: &Path, key_or_ca: &Path) -> String {
+    format!("cannot use {} with {}", cert.display(), key_or_ca.display())
 }
 
 /// Counts every failure to load, and logs each cause once in a row.

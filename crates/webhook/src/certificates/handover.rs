@@ -14,7 +14,7 @@ use tokio::{sync::Notify, time::timeout};
 use super::{
     Tls,
     ca_bundle::{Configuration, Configurations, SETTLE},
-    files::{Failures, POLL, read},
+    files::{Failures, POLL, read, unusable_pair},
     pki,
 };
 
@@ -52,7 +52,7 @@ impl Handover {
         let (ca, cert, key) = (read(&self.ca)?, read(&self.cert)?, read(&self.key)?);
         // With a certificate that the API server would refuse, the pod stays unready and the old ones serve on.
         pki::check_issuer_and_names(&cert, &ca, &self.dns_names)
-            .with_context(|| format!("cannot use {} with {}", self.cert.display(), self.ca.display()))?;
+            .with_context(|| unusable_pair(&self.cert, &self.ca))?;
         let is_new = trusted.as_ref() != Some(&ca);
         if is_new || must_check {
             let added = timeout(ATTEMPT_TIME, self.add(&ca)).await.context("the API server did not answer")?;
@@ -62,8 +62,7 @@ impl Handover {
             tokio::time::sleep(SETTLE).await;
             *trusted = Some(ca);
         }
-        tls.set_certificate(&cert, &key)
-            .with_context(|| format!("cannot use {} with {}", self.cert.display(), self.key.display()))
+        tls.set_certificate(&cert, &key).with_context(|| unusable_pair(&self.cert, &self.key))
     }
 
     async fn add(&self, ca: &str) -> kube::Result<()> {
@@ -78,7 +77,7 @@ impl Handover {
                 outcome = outcome.and(add_to(configuration).await);
             }
             match outcome {
-                // Another replica was first.
+                // Another replica was first. That is no failure, so it must not reach the log and the metrics.
                 Err(kube::Error::Api(status)) if status.code == 409 => tokio::time::sleep(POLL / 10).await,
                 outcome => return outcome,
             }
