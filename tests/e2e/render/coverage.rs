@@ -31,6 +31,20 @@ fn release(name: &str, spec: Value) -> String {
 }
 
 #[test]
+fn a_flux_app_with_no_source_waits_for_no_flag() {
+    let folder = checkout(&[
+        ("apps/release.yaml", &release("patch", json!({"chart": null}))),
+        ("apps/sync.yaml", &kustomization("patch", json!({"path": "absent", "sourceRef": null}))),
+    ]);
+    let outcome = with_renderers(&folder, "check --render --format=json .").succeeded();
+    assert_eq!(
+        left_out(&outcome),
+        ["helmrelease/shop/patch unsupported", "kustomization/flux-system/patch unsupported"]
+    );
+    assert!(items(&outcome.json()["coverage"]["leftOut"]).iter().all(|entry| entry["message"] == "it has no source"));
+}
+
+#[test]
 fn what_is_left_out_is_grouped_by_the_flag_that_cures_it() {
     let from_cluster = json!({"substituteFrom": [{"kind": "Secret", "name": "in-cluster"}]});
     let folder = checkout(&[

@@ -30,6 +30,10 @@ pub struct Artifact {
 impl FluxApp<'_> {
     /// `reference` is a `sourceRef`, and `path` starts at the artifact's root.
     pub(super) fn artifact(&mut self, reference: &Value, path: &str) -> Result<Artifact, Failure> {
+        // A patch that no kustomization lists looks like this. No flag can name its source.
+        if reference.is_null() {
+            return Err(Failure::skipped("it has no source"));
+        }
         let workspace = self.referents.workspace;
         let mut sources = self.referents.find(reference);
         // A patch of the source is written with its name too.
