@@ -119,6 +119,8 @@ impl Argo {
             .env("ARGOCD_CONTROLLER_SHARD", shard.to_string())
             .args([format!("--repo-server={}:28081", self.ip), format!("--commit-server={}:28086", self.ip)])
             .arg("--metrics-port=0")
+            // With jitter, a periodic refresh stays queued for up to a minute, and runs even if the app is suspended by then.
+            .arg("--app-resync-jitter=0")
             .args(flags);
         let log = self.home.path(&format!("controller-{}.log", STARTED.fetch_add(1, Relaxed)));
         let mut process = Process::spawn(&mut command, &log);
