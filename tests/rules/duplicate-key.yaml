@@ -57,3 +57,48 @@
           schema: {openAPIV3Schema: {type: object, x-kubernetes-validations: [{rule: "true"}, {rule: "true"}]}}
   appliedBy: flux
   write: *server-side
+
+# The server's answer is in the snapshot: it refuses this one, and takes the next.
+- name: validation-twice-in-a-property-named-items
+  object:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: nameds.example.test}
+    spec:
+      group: example.test
+      scope: Namespaced
+      names: {kind: Named, plural: nameds}
+      versions:
+        - name: v1
+          served: true
+          storage: true
+          schema:
+            openAPIV3Schema:
+              type: object
+              properties:
+                items: &validated-twice {type: object, x-kubernetes-validations: [{rule: "true"}, {rule: "true"}]}
+  appliedBy: flux
+  write: *server-side
+
+- name: validation-twice-below-a-list-or-a-map
+  quiet: true
+  object:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: belows.example.test}
+    spec:
+      group: example.test
+      scope: Namespaced
+      names: {kind: Below, plural: belows}
+      versions:
+        - name: v1
+          served: true
+          storage: true
+          schema:
+            openAPIV3Schema:
+              type: object
+              properties:
+                list: {type: array, items: *validated-twice}
+                map: {type: object, additionalProperties: *validated-twice}
+  appliedBy: flux
+  write: *server-side

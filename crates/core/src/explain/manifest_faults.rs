@@ -53,7 +53,7 @@ impl ObjectComparison<'_> {
     /// One diagnosis for each list in which two items have the same key.
     pub fn duplicate_items(&self) -> Vec<Diagnosis> {
         let repeated = match self.schema() {
-            Some(schema) => repeated_items(self.manifest, schema),
+            Some(schema) => repeated_items(self.manifest, schema, &self.key.id()),
             None => self.repeated_items_of_a_custom_resource(),
         };
         let mut lists = HashSet::new();

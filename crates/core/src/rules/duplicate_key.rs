@@ -12,7 +12,8 @@ use crate::{
         advice::Advice,
         app::Tool,
         finding::{Fault, Impact},
-        path::Path,
+        object::Identity,
+        path::{Path, Segment},
         schema::{Schema, walk::each_object},
         tree::items,
     },
@@ -25,8 +26,9 @@ page! {
     /// and protocol. Client-side apply takes it, and then cannot patch the list correctly once one of them changes. Of a
     /// YAML key that stands twice, kubectl silently takes the last; Kustomize, and so Flux, refuse the manifest.
     ///
-    /// **In `check`.** A list's keys come from the schema of its kind. With `--render`, each kustomization that was
-    /// built is read too: there Kustomize silently takes the last. There is no fix, as the two may differ.
+    /// **In `check`.** A list's keys come from the schema of its kind. In a CRD, the server checks no keys below `items`
+    /// or `additionalProperties`, so neither does this rule. With `--render`, each kustomization that was built is read
+    /// too: there Kustomize silently takes the last. There is no fix, as the two may differ.
     ///
     /// **What to do.** Keep one of them.
 }
@@ -67,7 +69,8 @@ impl Rule for DuplicateKey {
             fault.with_impact(subject.impact(|app| breaks_if(subject.apply_mode(app) == ApplyMode::ServerSide)))
         };
         let keys = subject.surroundings.map_or(&[][..], |surroundings| surroundings.duplicate_keys);
-        let items = subject.file().zip(subject.schema).map(|(manifest, schema)| repeated_items(manifest, schema));
+        let items =
+            subject.file().zip(subject.schema).map(|(manifest, schema)| repeated_items(manifest, schema, &subject.id));
         Ok(keys.iter().map(in_map).chain(items.into_iter().flatten().map(in_list)).collect())
     }
 }
@@ -80,7 +83,7 @@ pub struct RepeatedItem {
     pub keys: Vec<String>,
 }
 
-pub fn repeated_items(manifest: &Value, schema: &Schema) -> Vec<RepeatedItem> {
+pub fn repeated_items(manifest: &Value, schema: &Schema, id: &Identity<'_>) -> Vec<RepeatedItem> {
     let mut found = Vec::new();
     each_object(manifest, schema, |place| {
         for (name, list) in place.fields.iter().filter(|(_, list)| items(list).len() > 1) {
@@ -89,7 +92,23 @@ pub fn repeated_items(manifest: &Value, schema: &Schema) -> Vec<RepeatedItem> {
             found.extend(repeated_in(&place.path.join(name.as_str()), items(list), &schema.list_keys, default));
         }
     });
+    found.retain(|item| !(id.is_crd() && is_in_untyped_schema(&item.list)));
     found
+}
+
+/// In a CRD, a few fields take either a schema or something else. Server-side apply has no type for what is below
+/// those, and so knows no keys there.
+fn is_in_untyped_schema(path: &Path) -> bool {
+    let mut segments = path.0.iter();
+    while let Some(segment) = segments.next() {
+        match segment {
+            // The next one is a name of the user's, which may be `items` too.
+            Segment::Key(key) if key == "properties" => drop(segments.next()),
+            Segment::Key(key) if key == "items" || key == "additionalProperties" => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// `default` gives the value of a key that an item leaves out.
