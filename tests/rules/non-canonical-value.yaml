@@ -7,6 +7,12 @@
     template: {spec: {containers: [{name: web, image: web, futureField: x, resources: {limits: {cpu: 1000m, memory: 1Gi}}}]}}
   appliedBy: argocd
 
+- name: beside-a-field-that-server-side-apply-refuses
+  base: *pod
+  object: *respelled
+  appliedBy: argocd-ssa
+  write: {how: server-side-apply, manager: argocd-controller}
+
 - name: certificate-duration
   crds: &crds
     - apiVersion: apiextensions.k8s.io/v1

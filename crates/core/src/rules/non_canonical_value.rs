@@ -8,10 +8,10 @@ use super::{
 use crate::{
     gitops::{
         Context,
-        app::{App, Noticed, ServerChange},
+        app::{App, ApplyMode, Noticed, ServerChange},
     },
     model::{
-        advice::Advice,
+        advice::{Advice, RemedyKind},
         equivalence::{canonical_duration, canonical_quantity},
         finding::{Action, Fault, FieldEdit, Impact},
         path::Path,
@@ -30,7 +30,8 @@ page! {
     /// Certificate's `duration` and `renewBefore` are warnings, since only some issuers rewrite them. `fix` writes the
     /// stored form.
     ///
-    /// **What to do.** Write the value as it is stored, or remove the unknown field.
+    /// **What to do.** Write the value as it is stored, or remove the unknown field. Under server-side apply, a
+    /// cluster that does not know that field refuses the object, so there it has to go.
 }
 
 static INFO: RuleInfo = RuleInfo {
@@ -85,7 +86,8 @@ pub fn first_unknown_field(manifest: &Value, schema: &Schema) -> Option<Path> {
 
 fn quantities(manifest: &Value, schema: &Schema, subject: &Subject<'_>) -> Vec<Fault> {
     let Some(unknown) = first_unknown_field(manifest, schema) else { return Vec::new() };
-    let cause = KnownCause::Respelled { unknown_field: Some(unknown) };
+    let cause = KnownCause::Respelled { unknown_field: Some(unknown.clone()) };
+    let applies_server_side = subject.app().is_some_and(|app| subject.apply_mode(app) == ApplyMode::ServerSide);
     let impact = subject.impact(|app| Impact::drifts_if(is_noticed(app, subject)));
     let mut faults = Vec::new();
     each_object(manifest, schema, |place| {
@@ -94,11 +96,24 @@ fn quantities(manifest: &Value, schema: &Schema, subject: &Subject<'_>) -> Vec<F
             let Some(stored) = canonical_quantity(value).map(Value::from).filter(|stored| value != stored) else {
                 continue;
             };
-            let fault = cause.fault_of(subject, place.path.join(name.as_str()), Some(&stored));
-            faults.push(fault.with_impact(impact).fixed_in_git(FieldEdit::Set(stored)));
+            let path = place.path.join(name.as_str());
+            let fault = match applies_server_side {
+                true => beside_a_refused_field(path, &stored, &unknown),
+                false => cause.fault_of(subject, path, Some(&stored)).fixed_in_git(FieldEdit::Set(stored)),
+            };
+            faults.push(fault.with_impact(impact));
         }
     });
     faults
+}
+
+/// It does not point to `fix`: the stored form would end the finding, and the apply would still fail.
+fn beside_a_refused_field(path: Path, stored: &Value, unknown: &Path) -> Fault {
+    let message = format!(
+        "server-side apply refuses the unknown field {unknown}; a newer cluster that knows it stores {path} as {stored}, which Argo CD sees"
+    );
+    let respell = RemedyKind::EditGit.saying(format!("if the cluster knows that field, set {path} to {stored}"));
+    Fault::new(path, message, Advice::in_git(format!("remove {unknown}")).or(respell))
 }
 
 fn durations(certificate: &Value, subject: &Subject<'_>) -> Vec<Fault> {
