@@ -1,6 +1,7 @@
 //! `make test-flux`: driftgate beside real Flux controllers. `docs/flux.md` tabulates what these tests show.
 
 mod app;
+mod autoscaling;
 mod charts;
 mod data;
 mod example;

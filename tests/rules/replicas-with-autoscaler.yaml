@@ -38,6 +38,46 @@
   base: *deployment
   object: *replicas
 
+- name: pinned-to-another-number
+  setup:
+    - apiVersion: autoscaling/v2
+      kind: HorizontalPodAutoscaler
+      metadata: {namespace: shop, name: pinned-to-another-number}
+      spec: {minReplicas: 3, maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: pinned-to-another-number}}
+  base: *deployment
+  object: *replicas
+
+- name: keda-pinned-but-idle
+  crds: *keda-crd
+  setup:
+    - apiVersion: keda.sh/v1alpha1
+      kind: ScaledObject
+      metadata: {namespace: shop, name: keda-pinned-but-idle}
+      spec: {minReplicaCount: 2, maxReplicaCount: 2, idleReplicaCount: 0, scaleTargetRef: {name: keda-pinned-but-idle}}
+  base: *deployment
+  object: *replicas
+
+- name: pinned
+  quiet: true
+  setup:
+    - apiVersion: autoscaling/v2
+      kind: HorizontalPodAutoscaler
+      metadata: {namespace: shop, name: pinned}
+      spec: {minReplicas: 2, maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: pinned}}
+  base: *deployment
+  object: *replicas
+
+- name: keda-pinned
+  quiet: true
+  crds: *keda-crd
+  setup:
+    - apiVersion: keda.sh/v1alpha1
+      kind: ScaledObject
+      metadata: {namespace: shop, name: keda-pinned}
+      spec: {minReplicaCount: 2, maxReplicaCount: 2, scaleTargetRef: {name: keda-pinned}}
+  base: *deployment
+  object: *replicas
+
 - name: no-replicas
   quiet: true
   setup:

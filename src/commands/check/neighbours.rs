@@ -4,14 +4,15 @@ use std::collections::{HashMap, hash_map::Entry};
 
 use driftgate_core::{
     model::object::{Identity, ObjectKey},
-    rules::contract::{Needs, Neighbours, RuleInfo},
+    rules::contract::{Needs, Neighbour, Neighbours, RuleInfo},
 };
 use driftgate_repo::files::Item;
+use serde_json::Value;
 
 /// The objects of one app. `P` says where each is.
 pub struct Index<'a, P> {
     /// The first match for each rule and target.
-    first: HashMap<(&'static str, ObjectKey), (Identity<'a>, P)>,
+    first: HashMap<(&'static str, ObjectKey), (Identity<'a>, &'a Value, P)>,
 }
 
 impl<P> Default for Index<'_, P> {
@@ -27,7 +28,7 @@ impl<'a, P: Clone> Index<'a, P> {
                 && let Some(target) = target_of(&item.id, item.value)
                 && let Entry::Vacant(vacant) = self.first.entry((rule.id, target.into()))
             {
-                vacant.insert((item.id, position.clone()));
+                vacant.insert((item.id, item.value, position.clone()));
             }
         }
     }
@@ -42,8 +43,8 @@ pub struct Around<'i, 'a, P> {
 }
 
 impl<P: PartialEq> Neighbours for Around<'_, '_, P> {
-    fn first_match(&self, rule: &'static str, target: Identity<'_>) -> Option<(Identity<'_>, String)> {
-        let (id, position) = self.index.first.get(&(rule, target.into()))?;
-        (position != self.own).then(|| (*id, (self.describe)(position)))
+    fn first_match(&self, rule: &'static str, target: Identity<'_>) -> Option<Neighbour<'_>> {
+        let (id, manifest, position) = self.index.first.get(&(rule, target.into()))?;
+        (position != self.own).then(|| Neighbour { id: *id, manifest, place: (self.describe)(position) })
     }
 }

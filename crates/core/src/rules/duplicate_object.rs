@@ -1,7 +1,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::contract::{Faults, Needs, Rule, RuleInfo, Subject};
+use super::contract::{Faults, Needs, Neighbour, Rule, RuleInfo, Subject};
 use crate::{
     gitops::{Context, app::App},
     model::{
@@ -44,7 +44,8 @@ impl Rule for DuplicateObject {
 
     fn judge(&self, subject: &Subject<'_>, _: &Context<'_>) -> Faults {
         let object = subject.file().and_then(|manifest| declares(&subject.id, manifest));
-        let Some((_, place)) = object.and_then(|object| subject.neighbours?.first_match(INFO.id, object)) else {
+        let Some(Neighbour { place, .. }) = object.and_then(|object| subject.neighbours?.first_match(INFO.id, object))
+        else {
             return Ok(Vec::new());
         };
         Ok(vec![Fault::new(

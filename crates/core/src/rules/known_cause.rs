@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::contract::Subject;
 use crate::{
     gitops::{
-        app::App,
+        app::{App, Reaction},
         argocd::options::COMPARE_OPTIONS,
         tool::{conventions, how_to_part},
     },
@@ -152,15 +152,15 @@ impl KnownCause {
             Self::TwoOwners(other) => parting([tool.unwrap_or(other.tool), other.tool]),
             Self::Autoscaled { deletes_claims, .. } => {
                 let remove = "remove it from the manifest, which may scale the workload to one replica for a moment";
-                let ignore = Advice::new(site.ignoring());
-                if *deletes_claims {
-                    ignore.or_delete(Deletion::new(
-                        RemedyKind::EditGit,
-                        remove,
-                        Loss::of("the claims of its other replicas"),
-                    ))
-                } else {
-                    ignore.or(RemedyKind::EditGit.saying(remove))
+                let retain = "set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, and once that is applied,";
+                let loss = || Loss::of("the claims of its other replicas");
+                match (site.ignoring().map(Advice::new), deletes_claims) {
+                    (Some(ignore), true) => ignore.or_delete(Deletion::new(RemedyKind::EditGit, remove, loss())),
+                    (Some(ignore), false) => ignore.or(RemedyKind::EditGit.saying(remove)),
+                    (None, true) => Advice::in_git(format!(
+                        "{retain} remove spec.replicas, which may scale the workload to one replica for a moment"
+                    )),
+                    (None, false) => Advice::in_git(format!("{remove}; until then, each upgrade sets it back")),
                 }
             }
             Self::SetByController { .. } => {
@@ -204,18 +204,23 @@ impl FaultSite<'_> {
         self.stored.as_deref().unwrap_or("the live value")
     }
 
-    /// How to have the app ignore a field whose live value is to stay.
-    pub fn ignoring(&self) -> Remedy {
+    /// How to have the app ignore a field whose live value is to stay. `None` where nothing compares the field, as
+    /// under a HelmRelease with drift detection off, so that an ignore rule would change nothing.
+    pub fn ignoring(&self) -> Option<Remedy> {
+        if self.app.is_some_and(|app| app.reaction() == Reaction::Overlooks) {
+            return None;
+        }
         let is_undone_by_a_sync = self.app.is_some_and(|app| app.tool == Tool::ArgoCd && !app.respects_ignores);
         let mut remedy = self.ignoring_in_the_diff();
         remedy.words += match self.lists {
+            _ if self.app.is_some_and(|app| app.tool == Tool::FluxHelmRelease) => "; an upgrade will still undo it",
             _ if !is_undone_by_a_sync => "",
             ListsAround::Atomic => {
                 "; a sync will still undo it, as RespectIgnoreDifferences=true could freeze the whole list"
             }
             _ => ", with the sync option RespectIgnoreDifferences=true so that a sync does not undo it",
         };
-        remedy
+        Some(remedy)
     }
 
     /// The same for a field that a sync cannot change anyway.

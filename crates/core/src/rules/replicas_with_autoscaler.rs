@@ -2,7 +2,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    contract::{Faults, Needs, Rule, RuleInfo, Subject},
+    contract::{Faults, Needs, Neighbour, Rule, RuleInfo, Subject},
     known_cause::KnownCause,
 };
 use crate::{
@@ -17,11 +17,12 @@ page! {
     /// A workload declares `spec.replicas`, and an autoscaler targets it.
     ///
     /// **Why it matters.** Whenever the autoscaler acts, Argo CD shows the workload OutOfSync, unless
-    /// `ignoreDifferences` covers the field. A self-heal, a sync or Flux's next pass scales it back.
+    /// `ignoreDifferences` covers the field. A self-heal, a sync or Flux's next pass scales it back. So does each
+    /// upgrade of a HelmRelease, even with drift detection off or an ignore rule.
     ///
     /// **In `check`.** The autoscaler, a HorizontalPodAutoscaler or a KEDA ScaledObject, must be among the same
-    /// manifests. There is no fix, because the first apply without the field may scale the workload to one replica
-    /// until the autoscaler acts.
+    /// manifests. One whose minimum and maximum are both the declared number is no finding. There is no fix, because
+    /// the first apply without the field may scale the workload to one replica until the autoscaler acts.
     ///
     /// **What to do.** Have the tool ignore `spec.replicas`: in Argo CD with `ignoreDifferences` and the sync option
     /// `RespectIgnoreDifferences=true`, in Flux with an ignore rule. Remove the field only where a moment at one
@@ -51,7 +52,10 @@ impl Rule for ReplicasWithAutoscaler {
         };
         // An autoscaler with no namespace goes wherever the app does.
         let mut targets = [subject.id, Identity { namespace: "", ..subject.id }].into_iter();
-        let Some((autoscaler, _)) = targets.find_map(|target| subject.neighbours?.first_match(INFO.id, target)) else {
+        let found = targets.find_map(|target| subject.neighbours?.first_match(INFO.id, target));
+        let Some(Neighbour { id: autoscaler, .. }) =
+            found.filter(|it| !is_pinned_to(it, &manifest["spec"]["replicas"]))
+        else {
             return Ok(Vec::new());
         };
         let fault = cause(manifest, autoscaler.to_string()).fault_of(subject, ["spec", "replicas"].into(), None);
@@ -59,6 +63,20 @@ impl Rule for ReplicasWithAutoscaler {
         // A manager is named after its program, and `k3s` and `kubelite` hold the whole control plane.
         let field_managers = ["kube-controller-manager", "k3s", "kubelite"].map(str::to_owned).into();
         Ok(vec![Fault { impact, taken_by: Some(autoscaler.to_string()), field_managers, ..fault }])
+    }
+}
+
+/// Whether the autoscaler's bounds leave it no other number than `replicas`.
+fn is_pinned_to(autoscaler: &Neighbour<'_>, replicas: &Value) -> bool {
+    let (spec, annotations) = (&autoscaler.manifest["spec"], &autoscaler.manifest["metadata"]["annotations"]);
+    let is_at = |field: &str, default: u64| replicas.as_u64() == spec.get(field).map_or(Some(default), Value::as_u64);
+    match autoscaler.id.kind {
+        "ScaledObject" => {
+            let overrides =
+                [&spec["idleReplicaCount"], &spec["fallback"], &annotations["autoscaling.keda.sh/paused-replicas"]];
+            is_at("minReplicaCount", 0) && is_at("maxReplicaCount", 100) && overrides.into_iter().all(Value::is_null)
+        }
+        _ => is_at("minReplicas", 1) && spec["maxReplicas"] == *replicas,
     }
 }
 

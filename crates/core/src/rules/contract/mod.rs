@@ -9,4 +9,4 @@ pub mod trigger;
 pub use deployed::{AppContents, AppManifest, Deployed};
 pub use effort::{Effort, Gap, GapKind, Lookups};
 pub use rule::{Command, Faults, IGNORE, Needs, OldFaults, Rule, RuleInfo, Setting, Unreadable};
-pub use subject::{Desired, Detail, Neighbours, Operation, Phase, Subject, Surroundings, Write};
+pub use subject::{Desired, Detail, Neighbour, Neighbours, Operation, Phase, Subject, Surroundings, Write};

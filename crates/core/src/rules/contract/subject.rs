@@ -150,8 +150,16 @@ pub enum Phase {
 /// The other manifests of one app.
 pub trait Neighbours {
     /// The first manifest that the rule's `Needs::Neighbours` function matched to `target`, unless that is the
-    /// subject itself. Gives its identity, and its file and line.
-    fn first_match(&self, rule: &'static str, target: Identity<'_>) -> Option<(Identity<'_>, String)>;
+    /// subject itself.
+    fn first_match(&self, rule: &'static str, target: Identity<'_>) -> Option<Neighbour<'_>>;
+}
+
+/// Another manifest of the subject's app.
+pub struct Neighbour<'a> {
+    pub id: Identity<'a>,
+    pub manifest: &'a Value,
+    /// Its file and line.
+    pub place: String,
 }
 
 impl Phase {
