@@ -14,7 +14,6 @@ use testkit::{
 
 use crate::env::*;
 
-const DNS_NAME: &str = "driftgate.driftgate.svc";
 const REVIEW: &str = include_str!("../../examples/review.json");
 
 fn secret() -> Value {
@@ -23,19 +22,6 @@ fn secret() -> Value {
 
 fn stored(cluster: &Cluster, key: &str) -> String {
     cluster.api.find(&secret()).map(|secret| from_base64(text(&secret["data"][key]))).unwrap_or_default()
-}
-
-fn bundles(cluster: &Cluster) -> Vec<String> {
-    let configurations = ["Mutating", "Validating"].map(|kind| {
-        cluster.api.get(&object(
-            "admissionregistration.k8s.io/v1",
-            &format!("{kind}WebhookConfiguration"),
-            "",
-            Release::NAME,
-        ))
-    });
-    let webhooks = configurations.iter().flat_map(|configuration| items(&configuration["webhooks"]));
-    webhooks.map(|webhook| from_base64(text(&webhook["clientConfig"]["caBundle"]))).collect()
 }
 
 fn certificates_served(pod: &Driftgate) -> usize {
@@ -50,12 +36,6 @@ fn days_left(pod: &Driftgate) -> i64 {
 /// Runs `disturb` while an applier writes without pause. Every write must succeed. The API server's open
 /// connections would hide a bad certificate, so each of `pods` must also pass new handshakes under the `caBundle`.
 fn while_writing(cluster: &Cluster, pods: &[Driftgate], disturb: impl FnOnce()) {
-    struct Stop<'a>(&'a AtomicBool);
-    impl Drop for Stop<'_> {
-        fn drop(&mut self) {
-            self.0.store(true, Relaxed);
-        }
-    }
     let stop = AtomicBool::new(false);
     thread::scope(|scope| {
         for _ in 0..2 {
@@ -74,9 +54,9 @@ fn while_writing(cluster: &Cluster, pods: &[Driftgate], disturb: impl FnOnce()) 
         scope.spawn(|| {
             while !stop.load(Relaxed) {
                 for pod in pods {
-                    bundles(cluster)
+                    Release::ca_bundles(cluster)
                         .iter()
-                        .for_each(|ca| drop(raw::Connection::open(pod.address, ca, DNS_NAME).unwrap()));
+                        .for_each(|ca| drop(raw::Connection::open(pod.address, ca, Release::DNS_NAME).unwrap()));
                 }
                 thread::sleep(std::time::Duration::from_millis(50));
             }
@@ -95,7 +75,7 @@ fn replicas_agree_on_one_ca_and_renew_without_a_failed_write() {
     wait_until("answers", || Release::is_reached(&cluster));
     let first_ca = stored(&cluster, "ca.crt");
     assert_eq!(first_ca.matches("BEGIN CERTIFICATE").count(), 1);
-    assert_eq!(bundles(&cluster), [first_ca.as_str(); 4]);
+    assert_eq!(Release::ca_bundles(&cluster), [first_ca.as_str(); 4]);
     wait_until("both logs", || pods.iter().all(|pod| certificates_served(pod) > 0));
     assert_eq!(pods.each_ref().map(certificates_served), [1, 1]);
     assert_eq!(pods.each_ref().map(days_left), [90, 90]);
@@ -106,14 +86,14 @@ fn replicas_agree_on_one_ca_and_renew_without_a_failed_write() {
         wait_until("both replicas to serve anew", || {
             pods.iter().zip(before).all(|(pod, count)| certificates_served(pod) > count)
         });
-        assert_eq!(bundles(&cluster), [stored(&cluster, "ca.crt").as_str(); 4]);
+        assert_eq!(Release::ca_bundles(&cluster), [stored(&cluster, "ca.crt").as_str(); 4]);
         assert_eq!(pods.each_ref().map(days_left), [90, 90]);
     };
     let store = |ca_days, leaf_days| {
         let key = pki::key().serialize_pem();
         let (ca, leaf) = (
             pki::authority_ending_in(ca_days, &key, "stored"),
-            pki::leaf_ending_in(leaf_days, &key, "stored", DNS_NAME),
+            pki::leaf_ending_in(leaf_days, &key, "stored", Release::DNS_NAME),
         );
         let bundle = ca.clone() + &stored(&cluster, "ca.crt");
         let data = json!({"ca.crt": to_base64(bundle), "ca.key": to_base64(key), "tls.crt": to_base64(leaf.cert), "tls.key": to_base64(leaf.key)});
@@ -124,12 +104,12 @@ fn replicas_agree_on_one_ca_and_renew_without_a_failed_write() {
         // A leaf in its last third: the stored CA is kept.
         renews(&pods, &|| {
             let ca = store(1000, 10);
-            wait_until("a new leaf", || bundles(&cluster)[3].starts_with(&ca));
+            wait_until("a new leaf", || Release::ca_bundles(&cluster)[3].starts_with(&ca));
         });
         // A CA in its last third: a new one comes first, and the old ones stay trusted.
         renews(&pods, &|| {
             let ca = store(100, 80);
-            wait_until("a new CA", || bundles(&cluster)[3].find(&ca).is_some_and(|at| at > 0));
+            wait_until("a new CA", || Release::ca_bundles(&cluster)[3].find(&ca).is_some_and(|at| at > 0));
         });
         renews(&pods, &|| drop(cluster.api.delete(&secret()).succeeded()));
         renews(&pods, &|| {
@@ -158,12 +138,13 @@ fn a_graceful_restart_fails_no_write_and_reviews_outlive_the_api_server() {
     Release::upgrade(&cluster, tools::HELM_3, json!({"replicaCount": 3})).succeeded();
     assert_eq!(cluster.api.get(&secret())["data"], data);
     let ca = stored(&cluster, "ca.crt");
-    assert_eq!(bundles(&cluster), [ca.as_str(); 4]);
+    assert_eq!(Release::ca_bundles(&cluster), [ca.as_str(); 4]);
 
     cluster.api_server.kill();
     wait_until("the watch to fail", || new.metrics().sum("driftgate_watch_synced", &[("watch", "crds")]) == 0.0);
     new.admin("/readyz").succeeded();
-    let answer = raw::Connection::open(new.address, &ca, DNS_NAME).unwrap().post("/mutate", REVIEW.as_bytes()).unwrap();
+    let answer =
+        raw::Connection::open(new.address, &ca, Release::DNS_NAME).unwrap().post("/mutate", REVIEW.as_bytes()).unwrap();
     assert_eq!(answer.json()["response"]["allowed"], false);
 }
 
@@ -175,7 +156,7 @@ fn the_users_own_secret_is_followed_and_a_broken_one_is_not() {
         let secret = merged(&own, json!({"data": {"tls.crt": to_base64(pair.cert), "tls.key": to_base64(pair.key)}}));
         cluster.api.manager("test").apply(&secret).succeeded();
     };
-    let leaf = |days| pki::leaf_ending_in(days, &key, "own", DNS_NAME);
+    let leaf = |days| pki::leaf_ending_in(days, &key, "own", Release::DNS_NAME);
     store(leaf(10));
     let ca = pki::authority_ending_in(100, &key, "own");
     let values = json!({"failurePolicy": "Fail", "certificates": {"mode": "existingSecret", "existingSecret": {"name": "own", "caBundle": ca}}});
@@ -195,7 +176,7 @@ fn the_users_own_secret_is_followed_and_a_broken_one_is_not() {
         Release::remount(&cluster, &pod);
         wait_until(cause, || pod.process.log().contains(cause));
         assert_eq!(days_left(&pod), 50);
-        raw::Connection::open(pod.address, &ca, DNS_NAME)
+        raw::Connection::open(pod.address, &ca, Release::DNS_NAME)
             .unwrap()
             .post("/mutate", REVIEW.as_bytes())
             .unwrap()

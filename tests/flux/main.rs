@@ -2,6 +2,7 @@
 
 mod app;
 mod autoscaling;
+mod certificates;
 mod charts;
 mod data;
 mod example;

@@ -1,12 +1,7 @@
 //! Every change between the modes of certificates.
 
 use serde_json::{Value, json};
-use testkit::{
-    objects::*,
-    pki::{Authority, from_base64, to_base64},
-    tools::Tool,
-    *,
-};
+use testkit::{pki::Authority, tools::Tool, *};
 
 use crate::{cert_manager::CertManager, chart::Chart, node, writes};
 
@@ -26,17 +21,7 @@ fn cert_manager() -> Value {
 
 /// Stores a certificate for `dns_name` from a new CA.
 fn users_secret(cluster: &Cluster, name: &str, dns_name: &str) -> Value {
-    let authority = Authority::default();
-    let pair = authority.issue(dns_name);
-    let data = json!({"data": {"tls.crt": to_base64(pair.cert), "tls.key": to_base64(pair.key)}});
-    cluster.api.create(&merged(&object("v1", "Secret", Release::NAME, name), data)).succeeded();
-    json!({"certificates": {"mode": "existingSecret", "existingSecret": {"name": name, "caBundle": authority.pem()}}})
-}
-
-fn trusted(cluster: &Cluster) -> String {
-    let live =
-        cluster.api.get(&object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "", Release::NAME));
-    from_base64(text(&live["webhooks"][0]["clientConfig"]["caBundle"]))
+    Release::store_own_certificate(cluster, name, &Authority::default(), dns_name)
 }
 
 fn may_patch(cluster: &Cluster) -> bool {
@@ -56,15 +41,14 @@ fn change(chart: &Chart<'_>, what: &str, values: &Value) {
     let certificates = &values["certificates"];
     assert_eq!(may_patch(chart.cluster), certificates["mode"] == "selfManaged");
     if certificates["mode"] == "existingSecret" {
-        assert_eq!(trusted(chart.cluster), certificates["existingSecret"]["caBundle"]);
+        assert_eq!(Release::ca_bundle(chart.cluster), certificates["existingSecret"]["caBundle"]);
     }
 }
 
 fn changes_to_and_from_the_users_secret(helm: Tool) {
     let node = node::take();
     let (cluster, chart) = (&node.cluster, Chart::new(&node.cluster, helm));
-    let (own, wrong) =
-        (users_secret(cluster, "own", "driftgate.driftgate.svc"), users_secret(cluster, "wrong", "other.svc"));
+    let (own, wrong) = (users_secret(cluster, "own", Release::DNS_NAME), users_secret(cluster, "wrong", "other.svc"));
     chart.roll_out(&self_managed());
     change(&chart, "selfManaged to existingSecret", &own);
     change(&chart, "existingSecret to selfManaged", &self_managed());
@@ -87,11 +71,57 @@ fn changes_to_and_from_cert_manager(helm: Tool) {
     chart.roll_out(&cert_manager());
     writes::none_fails(cluster, "an uninstall with cert-manager", || chart.uninstall(&[]));
 
-    let own = users_secret(cluster, "own", "driftgate.driftgate.svc");
+    // With no hooks, as under Argo CD, the Secrets take the runbook's command.
+    chart.roll_out(&cert_manager());
+    chart.helm("uninstall --no-hooks").succeeded();
+    let deleted = cluster.kubectl("delete secrets -n driftgate -l driftgate.io/issued-for -o name").succeeded();
+    assert_eq!(deleted.output.lines().count(), 2);
+    chart.wait_until_only(&[]);
+
+    let own = users_secret(cluster, "own", Release::DNS_NAME);
     chart.roll_out(&self_managed());
     change(&chart, "selfManaged to certManager", &cert_manager());
     change(&chart, "certManager to existingSecret", &own);
     change(&chart, "existingSecret to certManager", &cert_manager());
     change(&chart, "certManager to selfManaged", &self_managed());
     writes::none_fails(cluster, "an uninstall after cert-manager", || chart.uninstall(&["secret/own"]));
+}
+
+/// The steps under "Your own Secret" in certs/README.md.
+#[test]
+fn the_users_secret_moves_to_another_ca() {
+    let node = node::take();
+    let (cluster, chart) = (&node.cluster, Chart::new(&node.cluster, tools::HELM_4));
+    let [old, new] = [(); 2].map(|()| Authority::default());
+    let values = Release::store_own_certificate(cluster, "own", &old, Release::DNS_NAME);
+    let trusting = |cas: String| merged(&values, json!({"certificates": {"existingSecret": {"caBundle": cas}}}));
+    chart.roll_out(&values);
+
+    writes::none_fails(cluster, "a move to another CA", || {
+        chart.roll_out(&trusting(old.pem() + &new.pem()));
+        Release::store_own_certificate(cluster, "own", &new, Release::DNS_NAME);
+        wait_until("the pods to read the new certificate", || {
+            let log = |pod: &String| cluster.kubectl(&format!("logs -n driftgate {pod}")).output;
+            chart.ready_pods().iter().all(|pod| log(pod).matches("serving a new certificate").count() == 2)
+        });
+        // New pods, so that no connection from before hides a certificate that is not trusted.
+        chart.roll_out(&merged(&trusting(new.pem()), json!({"logLevel": "warn"})));
+    });
+    assert_eq!(Release::ca_bundle(cluster), new.pem());
+}
+
+/// The steps for a tool whose Helm cannot read the cluster, with the commands that Argo CD runs.
+#[test]
+fn without_a_handover_the_mode_changes_under_ignore() {
+    let node = node::take();
+    let (cluster, chart) = (&node.cluster, Chart::new(&node.cluster, tools::HELM_3));
+    let own = users_secret(cluster, "own", Release::DNS_NAME);
+    let ignoring = |values: &Value| merged(values, json!({"failurePolicy": "Ignore"}));
+    chart.sync(&self_managed());
+    for (what, from, to) in [("to existingSecret", &self_managed(), &own), ("to selfManaged", &own, &self_managed())] {
+        writes::none_fails(cluster, &format!("{what}, from templates"), || {
+            [ignoring(from), ignoring(to), to.clone()].iter().for_each(|values| chart.sync(values));
+        });
+    }
+    run(cluster.client(tools::KUBECTL).args(["delete", "--filename=-"]), chart.template(&self_managed())).succeeded();
 }

@@ -40,10 +40,24 @@ impl<'a> Chart<'a> {
 
     /// Installs or upgrades with only these values, and does not wait.
     pub fn apply(&self, values: &Value) -> Outcome {
+        self.with_values("upgrade --install", values)
+    }
+
+    pub fn template(&self, values: &Value) -> String {
+        self.with_values("template --no-hooks", values).succeeded().output
+    }
+
+    /// Applies the templates' output client-side, as Argo CD does, and waits.
+    pub fn sync(&self, values: &Value) {
+        run(self.cluster.client(tools::KUBECTL).args(["apply", "--filename=-"]), self.template(values)).succeeded();
+        self.wait_until_rolled();
+    }
+
+    fn with_values(&self, command: &str, values: &Value) -> Outcome {
         let image = json!({"repository": "driftgate", "pullPolicy": "Never"});
         let values = merged(&json!({"failurePolicy": "Fail", "image": image}), values.clone());
         let file = self.cluster.scratch.write("values.json", values.to_string());
-        self.helm(&format!("upgrade {} --install --values {file}", dist_file(".tgz")))
+        self.helm(&format!("{command} {} --values {file}", dist_file(".tgz")))
     }
 
     pub fn roll_out(&self, values: &Value) {
@@ -73,9 +87,13 @@ impl<'a> Chart<'a> {
         self.pods().iter().filter(is_ready).map(|pod| text(&pod["metadata"]["name"]).to_owned()).collect()
     }
 
-    /// Uninstalls, and waits until the namespace holds nothing but what Kubernetes and the test have put there.
     pub fn uninstall(&self, kept: &[&str]) {
         self.helm("uninstall").succeeded();
+        self.wait_until_only(kept);
+    }
+
+    /// Waits until the namespace holds nothing but what Kubernetes has put there, and `kept`.
+    pub fn wait_until_only(&self, kept: &[&str]) {
         let mut expected = [&["configmap/kube-root-ca.crt", "serviceaccount/default"], kept].concat();
         expected.sort_unstable();
         wait_until("nothing to be left", || {

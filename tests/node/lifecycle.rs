@@ -1,7 +1,9 @@
 //! Installing, upgrading well and badly, draining and uninstalling.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
-use testkit::{tools::Tool, *};
+use testkit::{objects::*, tools::Tool, *};
 
 use crate::{chart::Chart, node, writes};
 
@@ -15,11 +17,14 @@ fn from_install_to_uninstall(helm: Tool) {
     assert!(!first.failures.is_empty() && first.failures.iter().all(|(_, message)| message.contains("driftgate.io")));
     assert!(chart.helm("test --logs").succeeded().output.contains("reaches /mutate and /validate"));
 
-    writes::none_fails(cluster, "an upgrade", || chart.roll_out(&json!({"rules": {"two-owners": {"action": "deny"}}})));
+    let values = json!({"rules": {"status-in-manifest": {"action": "off"}}});
+    writes::none_fails(cluster, "an upgrade", || chart.roll_out(&values));
+    assert!(passes_with_the_saved_configuration(cluster));
     writes::none_fails(cluster, "a rollback", || {
         chart.helm("rollback").succeeded();
         chart.wait_until_rolled();
     });
+    assert!(!passes_with_the_saved_configuration(cluster));
     writes::none_fails(cluster, "a drain", || {
         // There is no other node, so the budget must keep the last pod.
         drain(cluster).failed_with("disruption budget");
@@ -33,6 +38,15 @@ fn from_install_to_uninstall(helm: Tool) {
         chart.roll_out(&json!({"failurePolicy": "Ignore"}));
         chart.roll_out(&json!({}));
     });
+}
+
+/// Whether `check` takes a manifest with a status, under the settings that docs/configuration.md saves from the cluster.
+fn passes_with_the_saved_configuration(cluster: &Cluster) -> bool {
+    let saved = cluster.kubectl(r"get configmap driftgate -n driftgate -o jsonpath={.data.config\.yaml}").succeeded();
+    let config = cluster.scratch.write("driftgate.yaml", saved.output);
+    let manifest = with_status(&workload("Deployment", "default", "web"), json!({"replicas": 1}));
+    run(Command::new(env!("CARGO_BIN_EXE_driftgate")).args(["check", "--config", &config, "-"]), manifest.to_string())
+        .ok
 }
 
 fn drain(cluster: &Cluster) -> Outcome {
@@ -56,8 +70,15 @@ fn a_bad_upgrade_breaks_no_earlier_revision(helm: Tool) {
         chart.apply(&json!({"exemptions": {"objects": [{"rules": ["status-in-manifets"]}]}})).failed_with("exemptions");
         assert_eq!(cluster.api.get(&Release::object("apps/v1", "Deployment"))["metadata"]["generation"], 1);
 
-        chart.apply(&bad).succeeded();
-        wait_until("the new pod to crash", || crashed_pods(&chart) == 1);
+        let upgrade_badly = || {
+            chart.apply(&bad).succeeded();
+            wait_until("the new pod to crash", || crashed_pods(&chart) == 1);
+        };
+        upgrade_badly();
+        chart.helm("rollback").succeeded();
+        chart.wait_until_rolled();
+
+        upgrade_badly();
         cluster.kubectl(&format!("delete pod {} -n driftgate --wait=false", pods[0])).succeeded();
         wait_until("an old pod to be replaced", || chart.ready_pods().len() == 2);
         cluster.kubectl("rollout undo deployment/driftgate -n driftgate").succeeded();

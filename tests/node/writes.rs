@@ -16,14 +16,6 @@ pub struct Tally {
     pub failures: Vec<(Instant, String)>,
 }
 
-struct Stop<'a>(&'a AtomicBool);
-
-impl Drop for Stop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
-    }
-}
-
 /// Each write changes the object, so that it is called for.
 pub fn count(cluster: &Cluster, what: &str, disturb: impl FnOnce()) -> Tally {
     static SERIAL: AtomicU64 = AtomicU64::new(0);

@@ -1,24 +1,9 @@
 //! What Helm and the pods do to `caBundle` when the certificate mode changes. `make test-node` counts the writes meanwhile.
 
 use serde_json::{Value, json};
-use testkit::{
-    objects::*,
-    pki::{Authority, from_base64, to_base64},
-    tools::Tool,
-    *,
-};
+use testkit::{pki::Authority, tools::Tool, *};
 
 use crate::env::*;
-
-fn trusted(cluster: &Cluster) -> String {
-    let live = cluster.api.get(&object(
-        "admissionregistration.k8s.io/v1",
-        "ValidatingWebhookConfiguration",
-        "",
-        Release::NAME,
-    ));
-    from_base64(text(&live["webhooks"][0]["clientConfig"]["caBundle"]))
-}
 
 /// There are no controllers to say so.
 fn finish_roll_out(cluster: &Cluster) {
@@ -32,15 +17,11 @@ fn the_serving_ca_is_always_trusted(helm: Tool) {
     let cluster = Cluster::start();
     let release = Release::install(&cluster, helm, json!({}));
     drop(release.start_serving(&cluster, BINARY));
-    let (first, users) = (trusted(&cluster), Authority::default());
-    let pair = users.issue("driftgate.driftgate.svc");
-    let data = json!({"data": {"tls.crt": to_base64(pair.cert), "tls.key": to_base64(pair.key)}});
-    cluster.api.create(&merged(&object("v1", "Secret", Release::NAME, "own"), data)).succeeded();
-    let own =
-        json!({"certificates": {"mode": "existingSecret", "existingSecret": {"name": "own", "caBundle": users.pem()}}});
+    let (first, users) = (Release::ca_bundle(&cluster), Authority::default());
+    let own = Release::store_own_certificate(&cluster, "own", &users, Release::DNS_NAME);
     let upgrade = |values: &Value| {
         Release::upgrade(&cluster, helm, values.clone()).succeeded();
-        trusted(&cluster)
+        Release::ca_bundle(&cluster)
     };
 
     assert_eq!(upgrade(&own), first);
@@ -51,7 +32,7 @@ fn the_serving_ca_is_always_trusted(helm: Tool) {
 
     assert_eq!(upgrade(&json!({})), users.pem());
     drop(release.start_serving(&cluster, BINARY));
-    let both = trusted(&cluster);
+    let both = Release::ca_bundle(&cluster);
     assert!(both.ends_with(&users.pem()) && both != users.pem());
     finish_roll_out(&cluster);
     assert_eq!(upgrade(&json!({})), both);

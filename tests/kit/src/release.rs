@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     Cluster, Driftgate, Outcome, Process, Scratch, items, loopback_address, merged,
     objects::{labelled, object},
+    pki::{Authority, from_base64, to_base64},
     pod, run,
     service::Service,
     text,
@@ -15,6 +16,7 @@ use crate::{
 };
 
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/driftgate");
+const CONFIGURATIONS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 
 pub struct Release {
     service: Service,
@@ -24,6 +26,9 @@ pub struct Release {
 impl Release {
     /// The name of the release, its namespace and most of its objects.
     pub const NAME: &str = "driftgate";
+
+    /// The name that its certificate must be for.
+    pub const DNS_NAME: &str = "driftgate.driftgate.svc";
 
     /// `values` on top of what a test needs: ports that take no privileges, and a short wait at shutdown.
     pub fn values(values: Value) -> Value {
@@ -62,7 +67,7 @@ impl Release {
     /// Gives the webhook's entries the longest time-out that Kubernetes allows. On a busy machine, a debug build may
     /// need more than the chart's few seconds for a very large object.
     pub fn allow_slow_answers(cluster: &Cluster) {
-        for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
+        for kind in CONFIGURATIONS {
             let configuration = object("admissionregistration.k8s.io/v1", kind, "", Self::NAME);
             let live = cluster.api.get(&configuration);
             let slow = |webhook: &Value| json!({"name": webhook["name"], "timeoutSeconds": 30});
@@ -82,6 +87,31 @@ impl Release {
 
     pub fn template(cluster: &Cluster) -> Value {
         cluster.api.get(&Self::object("apps/v1", "Deployment"))["spec"]["template"].take()
+    }
+
+    /// The `caBundle` of each entry of both webhook configurations, in PEM.
+    pub fn ca_bundles(cluster: &Cluster) -> Vec<String> {
+        let configurations = CONFIGURATIONS
+            .map(|kind| cluster.api.get(&object("admissionregistration.k8s.io/v1", kind, "", Self::NAME)));
+        let webhooks = configurations.iter().flat_map(|configuration| items(&configuration["webhooks"]));
+        webhooks.map(|webhook| from_base64(text(&webhook["clientConfig"]["caBundle"]))).collect()
+    }
+
+    /// The `caBundle` that all entries have.
+    pub fn ca_bundle(cluster: &Cluster) -> String {
+        wait_for("the entries to agree on caBundle", || {
+            let mut bundles = Self::ca_bundles(cluster);
+            bundles.dedup();
+            bundles.pop().filter(|_| bundles.is_empty())
+        })
+    }
+
+    /// Stores a certificate for `dns_name` from `authority` in the Secret `name`. Returns the values that have it served.
+    pub fn store_own_certificate(cluster: &Cluster, name: &str, authority: &Authority, dns_name: &str) -> Value {
+        let pair = authority.issue(dns_name);
+        let data = json!({"data": {"tls.crt": to_base64(pair.cert), "tls.key": to_base64(pair.key)}});
+        cluster.api.manager("test").apply(&merged(&object("v1", "Secret", Self::NAME, name), data)).succeeded();
+        json!({"certificates": {"mode": "existingSecret", "existingSecret": {"name": name, "caBundle": authority.pem()}}})
     }
 
     /// Starts a replica. The Service routes to it while its readiness probe passes.
