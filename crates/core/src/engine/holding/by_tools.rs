@@ -53,12 +53,25 @@ fn is_whole_manifest(object: &HeldObject<'_>) -> bool {
 /// For a write of the whole manifest.
 fn declares(object: &HeldObject<'_>, field: &KeptField, holders: &HeldFields<'_>) -> bool {
     let path = field.path();
-    let holders = if field.atomic { holders.holders(&path) } else { holders.own_holders(&path) };
     // Argo CD names no field manager for Replace, after which the object has nothing but the manifest.
     let is_replaced = object.write.field_manager.is_empty() && path.get(&object.sent).is_some();
     is_replaced
-        || holders.iter().any(|holder| holder.is_apply && object.is_tools(holder))
+        || is_applied_server_side(object, field, holders)
         || object.is_in_manifest(&path, &object.last_applied[1], &object.sent)
+}
+
+fn is_applied_server_side(object: &HeldObject<'_>, field: &KeptField, holders: &HeldFields<'_>) -> bool {
+    let path = field.path();
+    let holders = if field.atomic { holders.holders(&path) } else { holders.own_holders(&path) };
+    holders.iter().any(|holder| holder.is_apply && object.is_tools(holder))
+}
+
+/// A client-side apply reads the object, and then patches what differed. It leaves a field that was edited in between,
+/// though Git still has the old value.
+fn is_missed_by_the_patch(object: &HeldObject<'_>, field: &KeptField, holders: &HeldFields<'_>) -> bool {
+    let path = field.path();
+    let [before, now] = object.last_applied.each_ref().map(|manifest| path.get(manifest));
+    now.is_some() && now == before && now != path.get(&object.sent) && !is_applied_server_side(object, field, holders)
 }
 
 fn verdict(object: &HeldObject<'_>, field: &KeptField, holders: &HeldFields<'_>) -> FieldVerdict {
@@ -68,7 +81,7 @@ fn verdict(object: &HeldObject<'_>, field: &KeptField, holders: &HeldFields<'_>)
         return if is_reverted { FieldVerdict::Reverted } else { FieldVerdict::NewInGit };
     }
     match field.origin {
-        _ if !is_whole_manifest(object) => FieldVerdict::Untouched,
+        _ if !is_whole_manifest(object) || is_missed_by_the_patch(object, field, holders) => FieldVerdict::Untouched,
         _ if declares(object, field, holders) => FieldVerdict::NewInGit,
         FieldOrigin::Git => FieldVerdict::DroppedFromGit,
         FieldOrigin::Nobody | FieldOrigin::Other => FieldVerdict::Untouched,

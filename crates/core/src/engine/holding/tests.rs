@@ -108,6 +108,21 @@ fn a_second_edit_is_kept_and_one_that_the_webhook_missed_is_not() {
 }
 
 #[test]
+fn an_edit_between_argo_cds_read_and_its_patch_stays_held() {
+    let git = json!({"changed": 1, "removed": 1, "earlier": 1});
+    let mut stored = Stored::held(&git);
+    stored.edit(json!({"spec": {"earlier": 2}}));
+    stored.edit(json!({"spec": {"changed": 2, "removed": null}}));
+    // Argo CD has read the object between the two edits, so its patch undoes only the first.
+    let patched = merged(&stored.live, json!({"spec": {"earlier": 1}}));
+    stored.write(Writer::Applier, "argocd-controller", patched);
+    assert_eq!(stored.sync(&git), json!({"changed": 2, "earlier": 2}));
+
+    stored.sync(&json!({"changed": 2, "earlier": 2}));
+    assert!(stored.annotation(RECORD).is_null());
+}
+
+#[test]
 fn it_ends_at_its_second_and_leaves_nothing() {
     let git = json!({"size": 1});
     let (untouched, mut stored) = (Stored::new(&git).live, Stored::held(&git));
