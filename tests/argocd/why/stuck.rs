@@ -20,6 +20,7 @@ fn with_controls<T>(argo: &Argo, server: &ApiServer, app: &App<'_>, act: impl Fn
 fn the_printed_steps_cure_each_scenario_that_ends_in_a_difference() {
     let argo = Argo::start("annotation", FIXTURES.argocd_cm.clone());
     let server = argo.serve_api();
+    let sentinel = argo.app("sentinel", &[config_map("sentinel", "settings")], json!({}));
     let mut scenarios = Recording::ArgoCd.scenarios();
     scenarios.retain(|scenario| scenario.event != Event::DeleteApp);
     let commit = |manifests: fn(&Scenario) -> Vec<Value>| {
@@ -39,7 +40,10 @@ fn the_printed_steps_cure_each_scenario_that_ends_in_a_difference() {
         scenario.annotate_live_object(&argo.api);
         // Self-heal would leave nothing to cure, unless the app is suspended.
         if scenario.is_suspended {
-            app.patch(merged(&scenario.suspension(true), json!({"spec": scenario.settings["spec"]})));
+            app.patch(scenario.suspension(true));
+            // A refresh that is queued already would still heal. The answer to a later one shows that its turn has passed.
+            sentinel.refresh();
+            app.patch(json!({"spec": scenario.settings["spec"]}));
         }
         scenario.write(&argo.api).map(Outcome::succeeded);
         if scenario.event == Event::LeaveGit {
