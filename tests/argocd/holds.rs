@@ -88,9 +88,14 @@ fn where_holds_are_off_the_printed_steps_keep_a_change_under_a_parent_and_a_set(
         if app.name == "generated" {
             let preserved =
                 json!({"spec": {"preservedFields": {"annotations": ["argocd.argoproj.io/skip-reconcile"]}}});
-            argo.api.patch(&set_of(app), preserved).admitted();
+            // The new label shows that the set's controller has read this version.
+            let seen = json!({"spec": {"template": {"metadata": {"labels": {"seen": "true"}}}}});
+            argo.api.patch(&set_of(app), merged(&preserved, seen)).admitted();
+            wait_until("the set's controller", || app.live()["metadata"]["labels"]["seen"] == "true");
         }
         guard::shell(&argo, guard::command_in(text(&message))).admitted();
+        // A refresh that is queued already would still heal. The answer to a later one shows that its turn has passed.
+        parent.sync().succeeded();
         wait_until("driftgate to see the pause", || edit().ok);
         parent.sync().succeeded();
         std::thread::sleep(std::time::Duration::from_secs(8));

@@ -144,6 +144,10 @@ impl HeldApp<'_> {
         on_call.api.patch(login, json!({"stringData": {"password": PASSWORDS[1]}})).admitted();
         let resize = json!([{"op": "replace", "path": "/spec/parts/0/size", "value": 9}]);
         on_call.api.patch(widget, annotated(&json!({}), "driftgate.io/hold", "30m")).admitted();
+        // The API server tries a patch on its cached object first, and keeps the warnings of that attempt too.
+        wait_until("the API server's cache", || {
+            !annotations_of_holds(&cluster.api.with("resourceVersion=0").get(widget)).is_empty()
+        });
         on_call.api.patch_as(widget, "json-patch", resize).admitted();
         let hotfix =
             json!({"image": "example.test/hotfix", "debug": "on", "replicas": 3, "password": PASSWORDS[1], "size": 9});
