@@ -13,6 +13,9 @@ use serde_json::Value;
 
 use super::json::null_as_default;
 
+/// The fields of a CRD's own schema that take a schema, or else a flag or a list. So Kubernetes has no type for them.
+pub const UNTYPED_IN_CRD: [&str; 3] = ["additionalItems", "additionalProperties", "items"];
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Schema {

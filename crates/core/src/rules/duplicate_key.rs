@@ -14,7 +14,7 @@ use crate::{
         finding::{Fault, Impact},
         object::Identity,
         path::{Path, Segment},
-        schema::{Schema, walk::each_object},
+        schema::{Schema, UNTYPED_IN_CRD, walk::each_object},
         tree::items,
     },
 };
@@ -96,15 +96,14 @@ pub fn repeated_items(manifest: &Value, schema: &Schema, id: &Identity<'_>) -> V
     found
 }
 
-/// In a CRD, a few fields take either a schema or something else. Server-side apply has no type for what is below
-/// those, and so knows no keys there.
+/// Server-side apply knows no list keys below an untyped field of a CRD.
 fn is_in_untyped_schema(path: &Path) -> bool {
     let mut segments = path.0.iter();
     while let Some(segment) = segments.next() {
         match segment {
             // The next one is a name of the user's, which may be `items` too.
             Segment::Key(key) if key == "properties" => drop(segments.next()),
-            Segment::Key(key) if key == "items" || key == "additionalProperties" => return true,
+            Segment::Key(key) if UNTYPED_IN_CRD.contains(&key.as_str()) => return true,
             _ => {}
         }
     }

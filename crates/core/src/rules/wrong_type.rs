@@ -14,7 +14,7 @@ use crate::{
         finding::{Action, Fault, FieldEdit, Impact},
         object::Identity,
         path::Path,
-        schema::{Schema, walk::each_object},
+        schema::{Schema, UNTYPED_IN_CRD, walk::each_object},
         tree::items,
     },
 };
@@ -88,7 +88,8 @@ pub fn mismatches(manifest: &Value, root: Option<&Schema>, id: &Identity<'_>) ->
             let Some(schema) = place.schema.field(name) else { continue };
             let path = || place.path.join(name.as_str());
             let is_refused_null = value.is_null() && root.origin.is_custom() && is_null_refused(schema);
-            if is_refused_null || (!fits(value, &schema.kind) && !is_schema_or_flag(name, id)) {
+            let is_untyped = || id.is_crd() && UNTYPED_IN_CRD.contains(&name.as_str());
+            if is_refused_null || (!fits(value, &schema.kind) && !is_untyped()) {
                 report(path(), value, &schema.kind);
             } else if let Some(kind) = schema.items().map(|item| &item.kind) {
                 let wrong = items(value).iter().enumerate().filter(|(_, item)| !fits(item, kind));
@@ -116,11 +117,6 @@ fn fits(value: &Value, kind: &str) -> bool {
 /// Whether Flux, Kustomize, an ApplicationSet or SOPS may yet put something else in the place of this text.
 pub fn has_placeholder(text: &str) -> bool {
     ["${", "$(", "{{", "ENC["].iter().any(|mark| text.contains(mark))
-}
-
-/// These two fields of a CRD's schema take a schema, or else a flag or a list.
-fn is_schema_or_flag(name: &str, id: &Identity<'_>) -> bool {
-    id.is_crd() && ["additionalProperties", "additionalItems", "items"].contains(&name)
 }
 
 fn is_null_refused(schema: &Schema) -> bool {
