@@ -94,9 +94,12 @@ fn where_holds_are_off_the_printed_steps_keep_a_change_under_a_parent_and_a_set(
             wait_until("the set's controller", || app.live()["metadata"]["labels"]["seen"] == "true");
         }
         guard::shell(&argo, guard::command_in(text(&message))).admitted();
-        // A refresh that is queued already would still heal. The answer to a later one shows that its turn has passed.
-        parent.sync().succeeded();
         wait_until("driftgate to see the pause", || edit().ok);
+        assert!(text(&message).contains("again if it is undone within a minute"));
+        std::thread::sleep(std::time::Duration::from_secs(60));
+        if argo.api.get(&settings)["data"]["key"] != "hotfix" {
+            edit().admitted();
+        }
         parent.sync().succeeded();
         std::thread::sleep(std::time::Duration::from_secs(8));
         assert_eq!(argo.api.get(&settings)["data"]["key"], "hotfix");

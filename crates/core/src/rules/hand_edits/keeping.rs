@@ -20,7 +20,9 @@ pub fn advice(subject: &Subject<'_>, context: &Context<'_>, tool: Tool, app: Opt
     let is_scale = subject.write.is_some_and(|write| write.operation == Operation::Scale);
     let may_hold = subject.write.is_some_and(|write| holds.admit(write.groups));
     let hold = || annotate(&object, &format!("{HOLD}=1h"));
-    let until_then = "repeat the change, and remove that annotation once Git has it";
+    // Argo CD still runs a refresh that it had queued before the pause.
+    let again = if tool == Tool::ArgoCd { " (and again if it is undone within a minute)" } else { "" };
+    let until_then = format!("repeat the change{again}, and remove that annotation once Git has it");
     let steps = match tool {
         _ if may_hold && is_scale => format!("{} while it has Git's count, then scale", hold()),
         _ if may_hold => format!("{}, then repeat the change", hold()),
