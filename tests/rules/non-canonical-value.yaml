@@ -13,6 +13,14 @@
   appliedBy: argocd-ssa
   write: {how: server-side-apply, manager: argocd-controller}
 
+- name: with-the-refused-field-removed
+  quiet: true
+  base: *pod
+  object: &known
+    template: {spec: {containers: [{name: web, image: web, resources: {limits: {cpu: 1000m, memory: 1024Mi}}}]}}
+  appliedBy: argocd-ssa
+  write: {how: server-side-apply, manager: argocd-controller}
+
 - name: certificate-duration
   crds: &crds
     - apiVersion: apiextensions.k8s.io/v1
@@ -30,7 +38,7 @@
 - name: evened-out-by-argo-cd
   quiet: true
   base: *pod
-  object: {template: {spec: {containers: [{name: web, image: web, resources: {limits: {cpu: 1000m, memory: 1024Mi}}}]}}}
+  object: *known
   appliedBy: argocd
 
 - name: written-as-stored

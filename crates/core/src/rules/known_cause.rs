@@ -151,15 +151,14 @@ impl KnownCause {
             }
             Self::TwoOwners(other) => parting([tool.unwrap_or(other.tool), other.tool]),
             Self::Autoscaled { deletes_claims, .. } => {
-                let remove = "remove it from the manifest, which may scale the workload to one replica for a moment";
+                let risk = "which may scale the workload to one replica for a moment";
+                let remove = format!("remove it from the manifest, {risk}");
                 let retain = "set persistentVolumeClaimRetentionPolicy.whenScaled to Retain, and once that is applied,";
                 let loss = || Loss::of("the claims of its other replicas");
                 match (site.ignoring().map(Advice::new), deletes_claims) {
                     (Some(ignore), true) => ignore.or_delete(Deletion::new(RemedyKind::EditGit, remove, loss())),
                     (Some(ignore), false) => ignore.or(RemedyKind::EditGit.saying(remove)),
-                    (None, true) => Advice::in_git(format!(
-                        "{retain} remove spec.replicas, which may scale the workload to one replica for a moment"
-                    )),
+                    (None, true) => Advice::in_git(format!("{retain} remove spec.replicas, {risk}")),
                     (None, false) => Advice::in_git(format!("{remove}; until then, each upgrade sets it back")),
                 }
             }

@@ -25,8 +25,9 @@ page! {
     /// the first apply without the field may scale the workload to one replica until the autoscaler acts.
     ///
     /// **What to do.** Have the tool ignore `spec.replicas`: in Argo CD with `ignoreDifferences` and the sync option
-    /// `RespectIgnoreDifferences=true`, in Flux with an ignore rule. Remove the field only where a moment at one
-    /// replica does no harm. It does to a StatefulSet with `whenScaled: Delete`, which loses its other claims.
+    /// `RespectIgnoreDifferences=true`, in a Flux Kustomization with an ignore rule. No rule stops the upgrade of a
+    /// HelmRelease, so there the field has to go from what the chart renders. Remove it only where a moment at one
+    /// replica does no harm. A StatefulSet with `whenScaled: Delete` would lose its other claims: first apply `Retain`.
 }
 
 static INFO: RuleInfo = RuleInfo {
