@@ -38,6 +38,13 @@ fn from_install_to_uninstall(helm: Tool) {
         chart.roll_out(&json!({"failurePolicy": "Ignore"}));
         chart.roll_out(&json!({}));
     });
+
+    // A test's pod that never starts outlives the release. docs/operations.md gives this command for it.
+    cluster.kubectl(&format!("cordon {}", node::NAME)).succeeded();
+    chart.helm("test --timeout=3s").failed_with("driftgate-selftest");
+    chart.uninstall(&["pod/driftgate-selftest"]);
+    cluster.kubectl("delete pod -n driftgate driftgate-selftest").succeeded();
+    chart.wait_until_only(&[]);
 }
 
 /// Whether `check` takes a manifest with a status, under the settings that docs/configuration.md saves from the cluster.
