@@ -206,28 +206,30 @@ fn fixed(manifest: &Value, options: &[&str]) -> Value {
 fn two_controllers_race_to_create_the_same_objects() {
     let mut argo = Argo::start("annotation", json!({}));
     argo.add_controller(1, 0);
-    let collides = |argo: &Argo, round: &str| {
+    // Whether one sync collides is chance, and the slower controller may lose only after that sync has ended.
+    let collides = |argo: &Argo, round: &str, attempts: u32| {
         let conflicts = || {
             let labels = [("resource", "configmaps"), ("verb", "POST"), ("code", "409"), ("dry_run", "")];
             Metrics(argo.api.read("/metrics").output).sum("apiserver_request_total", &labels)
         };
-        (0..4).any(|attempt| {
-            let (name, before) = (format!("{round}-{attempt}"), conflicts());
+        let before = conflicts();
+        (0..attempts).any(|attempt| {
+            let name = format!("{round}-{attempt}");
             let manifests: Vec<_> = (0..20).map(|index| config_map(&name, &format!("object-{index}"))).collect();
             argo.app(&name, &manifests, json!({})).sync();
             conflicts() > before
         })
     };
-    assert!(collides(&argo, "without"));
+    assert!(collides(&argo, "without", 20));
     assert!(argo.controllers.iter().any(|controller| controller.log().contains("already exists")));
 
     let _driftgate = argo.protect(json!({}));
     argo.submit("apply", &application_controller("argocd", "latest", 2, 1)).warned_by("duplicate-sync");
-    assert!(collides(&argo, "with"));
+    assert!(collides(&argo, "with", 20));
 
     argo.submit("apply", &application_controller("argocd", "latest", 2, 2)).admitted();
     argo.controllers.clear();
     argo.add_controller(2, 0);
     argo.add_controller(2, 1);
-    assert!(!collides(&argo, "cured"));
+    assert!(!collides(&argo, "cured", 8));
 }
