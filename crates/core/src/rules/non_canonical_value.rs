@@ -28,7 +28,7 @@ page! {
     ///
     /// **In `check` and `fix`.** A quantity of one of Kubernetes' own kinds is a finding only beside such a field. A
     /// Certificate's `duration` and `renewBefore` are warnings, since only some issuers rewrite them. `fix` writes the
-    /// stored form. It leaves the unknown field, which `pruned-field` goes on reporting.
+    /// stored form. It leaves the unknown field, which `pruned-field` goes on reporting unless it is `null`.
     ///
     /// **What to do.** Write the value as it is stored, or remove the unknown field. Under server-side apply, a
     /// cluster that does not know that field refuses the object, so there it has to go.
